@@ -1,0 +1,31 @@
+"""The public Python names."""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+
+from motewatch_edge.detection.detections import Detection, Detections
+from motewatch_edge.detection.detector import Detector, Result
+from motewatch_edge.detection.model import Model
+from motewatch_edge.video.recordings import DEFAULT_FPS, open_recording
+from motewatch_proto.errors import MotewatchError
+
+__all__ = ["Detection", "Detections", "Detector", "Model", "MotewatchError", "Result", "detect"]
+
+
+def detect(
+    source: str | PathLike[str],
+    *,
+    model: Model | Path | str | None = None,
+    conf: float | None = None,
+    fps: float = DEFAULT_FPS,
+    threads: int = 1,
+) -> Iterator[Result]:
+    """One result for every frame of a video file, a folder of pictures or a single picture.
+
+    `model` is an ONNX file from `motewatch train`; the default is the shipped one. `conf` reports everything that
+    scores at least that much, rather than only confirmed tracks. `fps` is the rate of a folder's pictures.
+    """
+    if not fps > 0:
+        raise ValueError(f"fps must be above 0, not {fps}")
+    return Detector(model, conf, threads).run(open_recording(Path(source), fps, threads))

@@ -1,0 +1,47 @@
+"""The `motewatch` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from motewatch.commands import train
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (train.train,):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"motewatch {version('motewatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Finds tiny moving objects in camera video.
+
+    Each flag is also a key in the --config file, and a variable: --max-steps is max_steps and MOTEWATCH_MAX_STEPS.
+    """
+    from motewatch.terminal import start_logging
+
+    start_logging(timestamps=context.invoked_subcommand not in ("detect", "train"))
+
+
+def run() -> None:
+    try:
+        app()
+    except Exception as error:
+        from motewatch_proto.errors import MotewatchError
+
+        if isinstance(error, MotewatchError):
+            sys.exit(str(error))
+        if isinstance(error, OSError) and error.strerror:
+            sys.exit(f"{error.filename or 'motewatch'}: {error.strerror}.")
+        raise

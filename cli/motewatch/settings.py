@@ -1,0 +1,58 @@
+"""Gathers a command's settings from its flags, the environment and a YAML file, in that order of precedence."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from motewatch_proto.errors import MotewatchError, describe
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+MAX_FILE_BYTES = 2**20
+
+
+class SettingsError(MotewatchError):
+    pass
+
+
+def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
+    """`flags` holds None, or nothing, for whatever was not given, and the file's path under `config`."""
+    given = {name: value for name, value in flags.items() if value is not None and value not in ([], ())}
+    config = given.pop("config", None) or os.environ.get("MOTEWATCH_CONFIG")
+    values, origins = {}, {}
+    for name, value in (_read(Path(config)) if config else {}).items():
+        values[name], origins[name] = value, f"{config}: "
+    for name, field in model.model_fields.items():
+        if text := os.environ.get(variable := f"MOTEWATCH_{name.upper()}"):
+            many = tuple in map(get_origin, (field.annotation, *get_args(field.annotation)))
+            values[name], origins[name] = text.split(",") if many else text, f"{variable}: "
+    try:
+        return model.model_validate(values | given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0]) if problem["loc"] else ""
+        if problem["type"] == "missing" and len(problem["loc"]) == 1:
+            raise SettingsError(f"--{name.replace('_', '-')} is needed.") from None
+        raise SettingsError(f"{'' if name in given else origins.get(name, '')}{describe(error)}.") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise SettingsError(f"{path}: a settings file may be at most {MAX_FILE_BYTES >> 20} MiB.")
+        content = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise SettingsError(f"{path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        # PyYAML's own message quotes the line, which may hold a password.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise SettingsError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError, ValueError):
+        raise SettingsError(f"{path}: not UTF-8 YAML, or nested too deeply.") from None
+    if not isinstance(content, dict | None):
+        raise SettingsError(f"{path}: expected lines of the form `name: value`.")
+    return {str(name).lower().replace("-", "_"): value for name, value in (content or {}).items()}

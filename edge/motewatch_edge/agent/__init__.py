@@ -1,0 +1,1 @@
+"""The long-running process that watches a site's cameras."""

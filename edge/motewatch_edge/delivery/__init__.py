@@ -1,0 +1,1 @@
+"""Keeping each record until the aggregator has confirmed it."""

@@ -1,0 +1,1 @@
+"""From confirmed tracks to what an operator sees."""

@@ -1,0 +1,1 @@
+"""From a run of frames to what a model sees."""

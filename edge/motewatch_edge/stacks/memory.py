@@ -1,0 +1,46 @@
+"""What each pixel usually looks like, and how much it usually changes."""
+
+import math
+
+import cv2
+import numpy as np
+
+from motewatch_edge.arrays import Floats, Image
+
+SAMPLE_INTERVAL_S = 0.245  # Four a second, with room for rounded timestamps.
+RESTLESSNESS_GAIN = 6
+UNKNOWN = 255
+
+
+class Memory:
+    """Two running means over a few frames a second.
+
+    `background` is the mean picture: a slow object stands out against it when half a second shows no change.
+    `restlessness` is the mean change between samples: high in leaves and on water, where change means little.
+    Until there are two samples it is UNKNOWN everywhere, which is how a model recognises a still picture.
+    Both are replaced, never changed in place, so a stack can keep them.
+    """
+
+    def __init__(self, time_constant_s: float, luma: Image, time_s: float) -> None:
+        self.background = luma
+        self.restlessness: Image = np.full_like(luma, UNKNOWN)
+        self._time_constant_s = time_constant_s
+        self._last, self._last_s = luma, time_s
+        self._samples = 1
+        self._means: tuple[Floats, Floats] | None = None
+
+    def update(self, luma: Image, time_s: float) -> None:
+        elapsed_s = time_s - self._last_s
+        if elapsed_s < SAMPLE_INTERVAL_S:
+            return
+        if self._means is None:
+            self._means = self._last.astype(np.float32), np.zeros(luma.shape, np.float32)
+        picture, change = self._means
+        # A young memory is a plain mean, so that its first frame weighs no more than the others.
+        weight = -math.expm1(-elapsed_s / self._time_constant_s)
+        cv2.accumulateWeighted(cv2.absdiff(luma, self._last), change, max(weight, 1 / self._samples))
+        self._samples += 1
+        cv2.accumulateWeighted(luma, picture, max(weight, 1 / self._samples))
+        self.background = cv2.convertScaleAbs(picture)
+        self.restlessness = cv2.convertScaleAbs(change, alpha=RESTLESSNESS_GAIN)
+        self._last, self._last_s = luma, time_s

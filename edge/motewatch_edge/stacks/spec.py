@@ -1,0 +1,26 @@
+"""What a model wants to be shown."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+MAX_LOOKAHEAD_S = 0.5
+
+
+class StackSpec(BaseModel, frozen=True, extra="forbid"):
+    offsets_s: tuple[Annotated[float, Field(ge=-10, le=MAX_LOOKAHEAD_S)], ...] = Field(min_length=1, max_length=32)
+    """One plane for each, taken from the frame that far from the one being judged."""
+    colour: Literal["grey"] = "grey"
+    memory_s: float | None = Field(None, gt=0)
+    """If set, two more planes follow, background and restlessness, which forget with this time constant."""
+    size_multiple: int = Field(1, ge=1, le=128)
+    """Planes are extended right and down, by repeating their edge, to a multiple of this."""
+
+    @property
+    def lookahead_s(self) -> float:
+        return max(*self.offsets_s, 0.0)
+
+    @property
+    def plane_names(self) -> list[str]:
+        frames = [f"frame_{index}" for index in range(len(self.offsets_s))]
+        return [*frames, "background", "restlessness"] if self.memory_s else frames

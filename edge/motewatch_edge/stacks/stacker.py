@@ -1,0 +1,124 @@
+"""Builds one stack for every frame, in constant memory. Training and serving both use this."""
+
+import math
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+
+from motewatch_edge.arrays import Image
+from motewatch_edge.errors import SourceError
+from motewatch_edge.stacks.memory import Memory
+from motewatch_edge.stacks.spec import StackSpec
+from motewatch_edge.video.frame import Frame
+
+TOLERANCE_S = 1e-3  # Containers round timestamps to the millisecond.
+MAX_WAITING = 128  # Above 256 frames a second, the look-ahead shrinks rather than memory growing.
+DENSE_PAST_S = 0.6
+SPARSE_INTERVAL_S = 0.2
+MIN_GAP_S = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Stack:
+    frame: Frame
+    planes: tuple[Image, ...]
+    """In the order of `StackSpec.plane_names`."""
+    first: bool
+    """Nothing before this frame belongs with it."""
+    still: bool
+    """Nothing before or after it does."""
+
+
+class Stacker:
+    """Takes frames in order of time, and gives back each one's stack once its look-ahead has arrived.
+
+    A change of size, or a gap much longer than the interval before it, starts afresh.
+    """
+
+    def __init__(self, spec: StackSpec) -> None:
+        self._spec = spec
+        self._waiting: deque[Frame] = deque()
+        self._times_s: list[float] = []
+        self._lumas: list[Image] = []
+        self._memory: Memory | None = None
+        self._size_wh = (0, 0)
+        self._interval_s = math.inf
+        self._start_s = 0.0
+
+    def run(self, frames: Iterable[Frame]) -> Iterator[Stack]:
+        for frame in frames:
+            yield from self.push(frame)
+        yield from self.flush()
+
+    def push(self, frame: Frame) -> list[Stack]:
+        stacks = self.flush() if self._breaks(frame) else []
+        # Frames whose look-ahead this one overshoots are finished first, so that not even the memory sees it.
+        stacks += self._finish(before_s=frame.time_s - self._spec.lookahead_s - TOLERANCE_S)
+        self._remember(frame)
+        return stacks + self._finish(before_s=frame.time_s - self._spec.lookahead_s + TOLERANCE_S)
+
+    def flush(self) -> list[Stack]:
+        """Finish the frames that are still waiting, and forget everything."""
+        stacks = self._finish(before_s=math.inf)
+        self._times_s, self._lumas, self._memory, self._interval_s = [], [], None, math.inf
+        return stacks
+
+    def _breaks(self, frame: Frame) -> bool:
+        last_s = self._times_s[-1] if self._times_s else -math.inf
+        if not last_s < frame.time_s < math.inf:
+            raise SourceError(f"times must be finite and rise from frame to frame; got {frame.time_s} after {last_s}.")
+        return frame.size_wh != self._size_wh or frame.time_s - last_s > max(MIN_GAP_S, 5 * self._interval_s)
+
+    def _remember(self, frame: Frame) -> None:
+        luma = frame.luma
+        right, below = (-side % self._spec.size_multiple for side in frame.size_wh)
+        if right or below:
+            luma = cv2.copyMakeBorder(luma, 0, below, 0, right, cv2.BORDER_REPLICATE)
+        if self._times_s:
+            self._interval_s = frame.time_s - self._times_s[-1]
+        else:
+            self._start_s, self._size_wh = frame.time_s, frame.size_wh
+        if self._memory:
+            self._memory.update(luma, frame.time_s)
+        elif self._spec.memory_s:
+            self._memory = Memory(self._spec.memory_s, luma, frame.time_s)
+        self._times_s.append(frame.time_s)
+        self._lumas.append(luma)
+        self._waiting.append(frame)
+
+    def _finish(self, before_s: float) -> list[Stack]:
+        stacks = []
+        while self._waiting and (self._waiting[0].time_s <= before_s or len(self._waiting) > MAX_WAITING):
+            frame = self._waiting.popleft()
+            planes = [self._plane(frame.time_s, offset_s) for offset_s in self._spec.offsets_s]
+            if self._memory:
+                planes += [self._memory.background, self._memory.restlessness]
+            stacks.append(Stack(frame, tuple(planes), frame.time_s == self._start_s, len(self._times_s) == 1))
+            self._forget(frame.time_s)
+        return stacks
+
+    def _plane(self, now_s: float, offset_s: float) -> Image:
+        times_s = self._times_s
+        behind_s, ahead_s = now_s - times_s[0], times_s[-1] - now_s
+        here_s, there_s = (ahead_s, behind_s) if offset_s > 0 else (behind_s, ahead_s)
+        if here_s < min(abs(offset_s) / 2, there_s):
+            # At either end of a clip, a frame from the other side shows what moved; a repeated frame would not.
+            offset_s *= -0.7
+        wanted_s = now_s + offset_s
+        after = bisect_right(times_s, wanted_s)
+        nearby = range(max(after - 2, 0), min(after + 2, len(times_s)))
+        best = min(nearby, key=lambda at: (bool(offset_s) and times_s[at] == now_s, abs(times_s[at] - wanted_s)))
+        return self._lumas[best]
+
+    def _forget(self, now_s: float) -> None:
+        """Drop what no offset reaches any more, and thin what only long offsets reach."""
+        times_s, oldest_s = self._times_s, now_s + min(*self._spec.offsets_s, 0.0)
+        dense_from = max(bisect_right(times_s, now_s - DENSE_PAST_S), len(times_s) - 2 * MAX_WAITING)
+        for at in range(dense_from - 1, 0, -1):
+            if times_s[at] - times_s[at - 1] < SPARSE_INTERVAL_S - TOLERANCE_S:
+                del times_s[at], self._lumas[at]
+        while len(times_s) > 2 and times_s[1] <= oldest_s:
+            del times_s[0], self._lumas[0]

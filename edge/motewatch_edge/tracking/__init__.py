@@ -1,0 +1,1 @@
+"""Which detections are the same object, and which objects are real."""

@@ -1,0 +1,100 @@
+"""Joins detections into tracks by distance from a predicted centre: tiny fast objects never overlap themselves."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from motewatch_edge.arrays import Floats, Ints
+from motewatch_edge.detection.detections import NO_TRACK, Detections
+from motewatch_edge.tracking import motion
+
+MAX_TRACKS = 1024
+
+_TRACK = np.dtype(
+    [*motion.FIELDS, ("id", int), ("hits", int), ("belief", float), ("evidence_s", float), ("seen_s", float)]
+)
+_GATE = 14.0  # Squared standard deviations.
+_MAX_REACH_PX = 120.0
+_MIN_SCORE = 0.02
+_BELIEF_S = 0.7
+_OWN_SHARE = 0.5
+_CONFIRM_S = 0.12
+_CONFIRM_HITS = 3
+_LOST_S = 1.5
+_UNCONFIRMED_LOST_S = 0.4
+
+
+class Tracker:
+    """A track is confirmed, and gets its id, once it has scored above `threshold` for long enough."""
+
+    def __init__(self, threshold: float) -> None:
+        self._threshold = threshold
+        self._tracks = np.zeros(0, _TRACK)
+        self._time_s = 0.0
+        self._last_id = 0
+
+    @property
+    def confirmed_ids(self) -> frozenset[int]:
+        """The confirmed tracks that have not ended, whether or not the last frame showed them."""
+        return frozenset(self._tracks["id"].tolist()) - {NO_TRACK}
+
+    def forget(self) -> None:
+        """End every track. Ids are not used again."""
+        self._tracks = self._tracks[:0]
+
+    def update(self, found: Detections, time_s: float) -> Detections:
+        """The same detections with track ids, and with scores that weigh in each one's past."""
+        elapsed_s, self._time_s = time_s - self._time_s, time_s
+        centre_xy, size_px = found.centre_xy, found.size_wh.max(axis=1)
+        tracks = self._tracks
+        motion.predict(tracks, elapsed_s)
+        rows, columns = self._match(found)
+
+        scores = np.zeros(len(tracks))
+        scores[rows] = found.score[columns]
+        tracks["belief"] += -math.expm1(-elapsed_s / _BELIEF_S) * (scores - tracks["belief"])
+        tracks["evidence_s"] = np.maximum(tracks["evidence_s"] + elapsed_s * (scores - self._threshold), 0)
+        matched = tracks[rows]
+        motion.correct(matched, centre_xy[columns], size_px[columns])
+        matched["hits"] += scores[rows] >= self._threshold
+        # Faint detections carry a confirmed track across a bad patch, but cannot keep it alive by themselves.
+        matched["seen_s"][(matched["id"] == NO_TRACK) | (scores[rows] >= self._threshold / 2)] = time_s
+        self._confirm(matched)
+        tracks[rows] = matched
+
+        belief, track_id = found.score / 3, np.full(len(found), NO_TRACK)
+        belief[columns], track_id[columns] = matched["belief"], matched["id"]
+        fresh = found.score >= _MIN_SCORE
+        fresh[columns] = False
+        born = np.zeros(fresh.sum(), _TRACK)
+        motion.start(born, centre_xy[fresh], size_px[fresh])
+        born["id"], born["belief"], born["seen_s"] = NO_TRACK, belief[fresh], time_s
+        born["hits"] = found.score[fresh] >= self._threshold
+        alive = time_s - tracks["seen_s"] <= np.where(tracks["id"] == NO_TRACK, _UNCONFIRMED_LOST_S, _LOST_S)
+        self._tracks = np.concatenate([tracks[alive], born])[:MAX_TRACKS]
+        return replace(found, score=_OWN_SHARE * found.score + (1 - _OWN_SHARE) * belief, track_id=track_id)
+
+    def _match(self, found: Detections) -> tuple[Ints, Ints]:
+        """Pairs of track and detection. Each gains by how likely the step is, and how likely both are to be real."""
+        variance = motion.spread(self._tracks)[:, None]
+        squared_px: Floats = cdist(self._tracks["centre_xy"], found.centre_xy, "sqeuclidean")
+        rows, columns = np.nonzero(
+            (squared_px < np.minimum(_GATE * variance, _MAX_REACH_PX**2)) & (found.score >= _MIN_SCORE)
+        )
+        near_var = variance[rows, 0]
+        likelihood = self._tracks["belief"][rows] * found.score[columns] ** 2 / near_var
+        gain = np.zeros_like(squared_px)
+        # A root rather than a logarithm, so that one good pair is worth more than two poor ones.
+        gain[rows, columns] = (likelihood * np.exp(-squared_px[rows, columns] / near_var / 2)) ** 0.3
+        rows, columns = linear_sum_assignment(gain, maximize=True)
+        paired = gain[rows, columns] > 0
+        return rows[paired], columns[paired]
+
+    def _confirm(self, tracks: motion.Table) -> None:
+        proven = (tracks["evidence_s"] >= _CONFIRM_S) & (tracks["hits"] >= _CONFIRM_HITS)
+        for row in np.flatnonzero(proven & (tracks["id"] == NO_TRACK)):
+            self._last_id += 1
+            tracks["id"][row] = self._last_id

@@ -1,0 +1,109 @@
+"""Video files."""
+
+import logging
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from motewatch_edge.errors import SourceError
+from motewatch_edge.video.clock import Clock
+from motewatch_edge.video.decoding import to_frame
+from motewatch_edge.video.frame import Frame
+
+log = logging.getLogger(__name__)
+
+_TEXT_ART = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg will play a text file as video.
+_ISO_SUFFIXES = {".mp4", ".mov", ".m4v"}
+
+
+class VideoFile:
+    def __init__(self, path: Path, fallback_fps: float, threads: int = 1) -> None:
+        self.path = path
+        self._threads = threads
+        with self._open() as container:
+            stream = self._stream(container)
+            self.fps = float(stream.guessed_rate or stream.average_rate or fallback_fps)
+            self._duration_s = _declared_duration_s(container, stream)
+            self.frame_count = stream.frames or round(self._duration_s * self.fps) or None
+
+    def __iter__(self) -> Iterator[Frame]:
+        """Every frame that can be decoded. Damage is logged as a warning, once, at the end."""
+        return (to_frame(*timed) for timed in self._decode())
+
+    def sample(self, indices: range) -> Iterator[tuple[int, Frame]]:
+        for index, timed in islice(enumerate(self._decode()), indices.start, indices.stop, indices.step):
+            yield index, to_frame(*timed)
+
+    def _decode(self) -> Iterator[tuple[av.VideoFrame, float]]:
+        clock, frames, damaged = Clock(self.fps), 0, 0
+        with self._open() as container:
+            stream = self._stream(container)
+            stream.codec_context.thread_count = self._threads
+            stream.codec_context.thread_type = "AUTO"
+            packets = 0
+            for packet in _packets(container, stream):
+                packets += bool(packet and packet.size)
+                try:
+                    batch = stream.decode(packet)
+                except av.FFmpegError:
+                    damaged += 1
+                    continue
+                damaged += bool(packet and packet.is_corrupt) or any(decoded.is_corrupt for decoded in batch)
+                for decoded in batch:
+                    frames += 1
+                    yield decoded, clock.tick(decoded.time)
+            if clock.now_s is None:
+                raise SourceError(f"{self.path}: no frame could be decoded. The file is truncated or damaged.")
+            held_s = clock.now_s + clock.interval_s
+            # A frame count is exact, but AVI counts dropped frames too; a duration covers the last frame loosely.
+            if packets != stream.frames and held_s < self._duration_s - (0 if stream.frames else 0.5) - 1e-3:
+                log.warning(
+                    "%s: the file is truncated. Read the %d frames that it holds, %.1f s of %.1f s.",
+                    *(self.path, frames, held_s, self._duration_s),
+                )
+            elif damaged:
+                log.warning(
+                    "%s: the file is truncated or damaged. Read the %d frames that it holds.", self.path, frames
+                )
+
+    def _open(self) -> InputContainer:
+        try:
+            # The prefix stops FFmpeg from reading a colon in the name as a protocol.
+            return av.open(f"file:{self.path}", metadata_errors="replace")
+        except av.FFmpegError as error:
+            if isinstance(error, PermissionError):
+                raise SourceError(f"{self.path}: no permission to read it.") from None
+            hint = ", or truncated before its index was written" if self.path.suffix.lower() in _ISO_SUFFIXES else ""
+            raise SourceError(f"{self.path}: not a video or picture{hint}.") from None
+
+    def _stream(self, container: InputContainer) -> av.VideoStream:
+        for stream in container.streams.video:
+            if stream.codec_context is None:
+                raise SourceError(f"{self.path}: there is no decoder for its video. Convert it to H.264.")
+            if not stream.disposition & Disposition.attached_pic and stream.codec_context.name not in _TEXT_ART:
+                return stream
+        raise SourceError(f"{self.path}: not a video or picture.")
+
+
+def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[av.VideoStream] | None"]:
+    try:
+        yield from container.demux(stream)
+    except av.FFmpegError:
+        yield None  # Drains the frames that the decoder still holds.
+
+
+def _declared_duration_s(container: InputContainer, stream: av.VideoStream) -> float:
+    """How long the header says that the video is, or 0. Sound may outlast it, so the file's length is a last resort."""
+    if stream.frames and stream.average_rate and container.format.name == "avi":
+        return float(stream.frames / stream.average_rate)
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    start_s = float((stream.start_time or 0) * (stream.time_base or 0))
+    if tag := stream.metadata.get("DURATION"):
+        hours, minutes, seconds = map(float, tag.split(":"))
+        return 3600 * hours + 60 * minutes + seconds - start_s
+    return (container.duration or 0) / av.time_base - start_s if len(container.streams) == 1 else 0.0

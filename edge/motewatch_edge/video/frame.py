@@ -1,0 +1,39 @@
+"""One picture with its time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from motewatch_edge.arrays import Image
+from motewatch_edge.errors import SourceError
+
+MAX_PIXELS = 2**28
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    time_s: float
+    luma: Image
+    bgr: Callable[[], Image]
+    """Makes the colour picture. Few frames are ever shown, so few pay for the conversion."""
+
+    @classmethod
+    def from_array(cls, image: Image, time_s: float) -> Self:
+        """Wrap a grey or BGR picture, which must not be changed afterwards."""
+        if image.dtype != np.uint8 or not image.size or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
+            raise SourceError(
+                f"a frame must be uint8, (height, width) grey or (height, width, 3) BGR; got {image.dtype} {image.shape}."
+            )
+        height, width = image.shape[:2]
+        if width * height > MAX_PIXELS:
+            raise SourceError(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels. Cut it into parts.")
+        if image.ndim == 2:
+            return cls(time_s, image, lambda: cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
+        return cls(time_s, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), image.copy)
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.luma.shape[1], self.luma.shape[0]

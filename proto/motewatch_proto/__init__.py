@@ -1,0 +1,1 @@
+"""The wire contract between sites and the cloud."""

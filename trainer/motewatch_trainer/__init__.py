@@ -1,0 +1,1 @@
+"""From labelled footage to a model file."""

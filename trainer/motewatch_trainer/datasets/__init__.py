@@ -1,0 +1,1 @@
+"""Labelled footage on disk and in memory."""

@@ -1,0 +1,1 @@
+"""From footage and scenes to training batches."""

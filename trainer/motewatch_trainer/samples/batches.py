@@ -1,0 +1,37 @@
+"""An endless, repeatable run of batches."""
+
+import os
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from motewatch_edge.stacks.spec import StackSpec
+from motewatch_trainer.samples.crops import CROPS_PER_EPISODE, Crops
+from motewatch_trainer.samples.episodes import Episodes
+from motewatch_trainer.samples.pool import Pool
+from motewatch_trainer.training.settings import TrainSettings
+
+
+def batches(
+    episodes: Episodes, spec: StackSpec, settings: TrainSettings, device: torch.device
+) -> Iterator[tuple[Tensor, Tensor]]:
+    workers = len(os.sched_getaffinity(0)) - 1 if settings.workers is None else settings.workers
+    loader = DataLoader(
+        Crops(episodes, spec, settings.seed),
+        batch_size=None,
+        sampler=range(2**62),
+        num_workers=workers,
+        prefetch_factor=6 if workers else None,
+        pin_memory=device.type == "cuda",
+    )
+    pool = Pool(settings.pool, len(spec.plane_names) - bool(spec.memory_s), device)
+    # A head start, so that the first batches are not all of one scene.
+    owed = min(settings.batch * settings.max_steps / 50, settings.pool / 8)
+    for crops in loader:
+        pool.add(*crops)
+        owed -= CROPS_PER_EPISODE
+        while owed <= 0:
+            yield pool.batch(settings.batch)
+            owed += settings.batch / settings.reuse

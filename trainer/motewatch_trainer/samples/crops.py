@@ -1,0 +1,58 @@
+"""Square crops of stacks, cut from episodes by the edge's own stacker."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch.utils.data import Dataset
+
+from motewatch_edge.arrays import Floats, Image
+from motewatch_edge.stacks.spec import StackSpec
+from motewatch_edge.stacks.stacker import Stack, Stacker
+from motewatch_trainer.datasets.labels import Labels
+from motewatch_trainer.samples.episodes import Episode, Episodes
+
+CROPS_PER_EPISODE = 32
+MAX_LABELS = 32
+
+
+class Crops(Dataset[tuple[torch.Tensor, torch.Tensor]]):
+    """Item n is the crops of episode n, which depends on nothing but the seed and n.
+
+    Planes are uint8 (crops, planes, side, side). Labels are (crops, MAX_LABELS, 5): centre x and y, width, height and
+    `Kind`, with 0 for an unused row.
+    """
+
+    def __init__(self, episodes: Episodes, spec: StackSpec, seed: int) -> None:
+        self._episodes, self._spec, self._seed = episodes, spec, seed
+
+    def __getitem__(self, index: int) -> tuple[torch.Tensor, torch.Tensor]:
+        cv2.setNumThreads(0)
+        rng = np.random.default_rng([self._seed, index])
+        planes, labels = zip(
+            *(self._crop(rng, *pair) for pair in self._stacks(rng, self._episodes.draw(rng))), strict=True
+        )
+        return torch.from_numpy(np.stack(planes)), torch.from_numpy(np.stack(labels))
+
+    def _stacks(self, rng: Generator, episode: Episode) -> Iterator[tuple[Stack, Labels]]:
+        frames, labels = zip(*episode.shots, strict=True)
+        stacks = list(Stacker(self._spec).run(frames))
+        for index in rng.choice(len(stacks), CROPS_PER_EPISODE, replace=len(stacks) < CROPS_PER_EPISODE):
+            # A lone picture shows no motion, so only real objects can be asked of it.
+            still = rng.random() < (0.06 if episode.real else 0.03 * (not len(labels[index])))
+            yield next(Stacker(self._spec).run([frames[index]])) if still else stacks[index], labels[index]
+
+    def _crop(self, rng: Generator, stack: Stack, labels: Labels) -> tuple[Image, Floats]:
+        side = self._episodes.min_side_px
+        slack_wh = np.subtract(stack.frame.size_wh, side)
+        corner_xy = rng.random(2) * slack_wh
+        if labels.counted.any() and rng.random() < 0.5:
+            corner_xy = rng.choice(labels.centre_xy[labels.counted]) - rng.uniform(0.1, 0.9, 2) * side
+        corner_xy = corner_xy.clip(0, slack_wh).astype(int)
+        left, top = corner_xy
+        labels = labels.moved(-corner_xy).seen_in((side, side))
+        table = np.zeros((MAX_LABELS, 5), np.float32)
+        table[: len(labels)] = np.column_stack([labels.centre_xy, labels.size_wh, labels.kind])[:MAX_LABELS]
+        return np.stack([plane[top : top + side, left : left + side] for plane in stack.planes]), table

@@ -1,0 +1,81 @@
+"""From a trained network to the file that the edge runs."""
+
+import copy
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from scipy.spatial.distance import cdist
+from torch import nn
+
+from motewatch_edge.arrays import Floats
+from motewatch_edge.detection.metadata import METADATA_KEY, ModelMetadata
+from motewatch_edge.detection.model import Model
+from motewatch_edge.stacks.stacker import Stack, Stacker
+from motewatch_trainer.errors import TrainingError
+from motewatch_trainer.scenes.presets import fair_day
+
+_TRACED_WH, _CHECKED_WH = (256, 192), (400, 240)
+_TOLERANCE = np.array([0.05, 0.05, 0.05, 0.05, 0.002, 0.5])  # Pixels, score and class.
+
+
+def export(network: nn.Module, metadata: ModelMetadata, path: Path) -> None:
+    """Write the file, unless ONNX Runtime and PyTorch disagree on a picture of another shape than was traced."""
+    network = copy.deepcopy(network).cpu().to(memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
+    graph = _trace(network, metadata)
+    draft = path.with_suffix(".draft")
+    try:
+        onnx.save_model(graph, draft, format="protobuf")
+        check_agreement(network, Model(draft))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_agreement(network: nn.Module, model: Model) -> None:
+    stack = _example(model.metadata, _CHECKED_WH)
+    with torch.no_grad():
+        expected: Floats = network(*_tensors(stack)).numpy()
+    actual = model.infer(stack.planes)
+    # Rounding may tip a borderline peak either way, and a barely trained network has hundreds of those.
+    apart = cdist(expected / _TOLERANCE, actual / _TOLERANCE, "chebyshev")
+    agreeing = min((apart <= 1).any(axis=0).sum(), (apart <= 1).any(axis=1).sum())
+    if agreeing < 0.95 * max(apart.shape):
+        raise TrainingError(
+            f"the exported model differs from the trained one at {_CHECKED_WH[0]}x{_CHECKED_WH[1]}: PyTorch gave "
+            f"{len(expected)} boxes and ONNX Runtime {len(actual)}, of which {agreeing} agree. No model was written."
+        )
+
+
+def _trace(network: nn.Module, metadata: ModelMetadata) -> onnx.ModelProto:
+    names, multiple = metadata.stack.plane_names, metadata.stack.size_multiple
+    sides = {2: multiple * torch.export.Dim("rows", min=1), 3: multiple * torch.export.Dim("columns", min=1)}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            network,
+            _tensors(_example(metadata, _TRACED_WH)),
+            input_names=names,
+            output_names=["boxes"],
+            dynamic_shapes=((sides,) * len(names),),
+            verbose=False,
+        )
+    assert program is not None
+    graph: onnx.ModelProto = program.model_proto
+    # The exporter notes each node's source line, with the paths of the machine that it ran on.
+    for part in (graph.graph, *graph.graph.node, *graph.graph.value_info, *graph.graph.input, *graph.graph.output):
+        del part.metadata_props[:]
+    onnx.helper.set_model_props(graph, {METADATA_KEY: metadata.model_dump_json()})
+    return graph
+
+
+def _example(metadata: ModelMetadata, size_wh: tuple[int, int]) -> Stack:
+    scene = fair_day("trees", size_wh, seed=0, crossings_s=[(-1, 5), (-2, 6), (-3, 7)], noise=3)
+    return list(Stacker(metadata.stack).run(frame for frame, _ in scene.play(2.5, fps=8)))[14]
+
+
+def _tensors(stack: Stack) -> tuple[torch.Tensor, ...]:
+    return tuple(torch.tensor(plane)[None, None] for plane in stack.planes)
