@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 
 from motewatch_edge.detection.detections import Detection, Detections
-from motewatch_edge.detection.detector import Detector, Result
+from motewatch_edge.detection.detector import Detector
+from motewatch_edge.detection.judge import Result
 from motewatch_edge.detection.model import Model
 from motewatch_edge.video.recordings import DEFAULT_FPS, open_recording
 from motewatch_proto.errors import MotewatchError

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from motewatch.commands import train
+from motewatch.commands import detect, train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (train.train,):
+for command in (detect.detect, train.train):
     app.command()(command)
 
 

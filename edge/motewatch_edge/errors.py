@@ -13,3 +13,19 @@ class ModelError(MotewatchError):
 
 class SpoolError(MotewatchError):
     """The agent's state folder cannot be used."""
+
+
+class LinkError(MotewatchError):
+    """The aggregator cannot be reached for now."""
+
+
+class ControlError(MotewatchError):
+    """The agent cannot do what was asked."""
+
+
+class ConflictError(ControlError):
+    """A change was made against an old revision of the agent's state."""
+
+
+class NotFoundError(ControlError):
+    """The agent has no such camera."""

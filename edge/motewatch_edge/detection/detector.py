@@ -1,39 +1,16 @@
-"""The one pipeline that `detect`, the Python API and the agent all run."""
+"""Frames in, results out, on one thread. The agent runs the same stacker and judge on several."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from motewatch_edge.arrays import Image
-from motewatch_edge.detection.detections import NO_TRACK, Detections
+from motewatch_edge.detection.judge import Judge, Result
 from motewatch_edge.detection.model import Model
 from motewatch_edge.errors import SourceError
-from motewatch_edge.stacks.stacker import Stack, Stacker
-from motewatch_edge.tracking.tracker import Tracker
+from motewatch_edge.stacks.stacker import Stacker
 from motewatch_edge.video.frame import Frame
-
-
-@dataclass(frozen=True, slots=True)
-class Result:
-    """What was found in one frame."""
-
-    index: int
-    """The frame's place in its source, from 0."""
-    detections: Detections
-    open_tracks: frozenset[int]
-    """Ids of the confirmed tracks that have not ended, including any that this frame does not show."""
-    frame: Frame = field(repr=False)
-
-    @property
-    def time_s(self) -> float:
-        return self.frame.time_s
-
-    @property
-    def image(self) -> Image:
-        """The picture, in BGR."""
-        return self.frame.bgr()
 
 
 class Detector:
@@ -47,10 +24,8 @@ class Detector:
         if conf is not None and not 0 <= conf <= 1:
             raise ValueError(f"conf is a score from 0 to 1, not {conf}")
         self.model = model if isinstance(model, Model) else Model(model, threads)
-        self._conf = conf
         self._stacker = Stacker(self.model.metadata.stack)
-        self._tracker = Tracker(self.model.metadata.threshold)
-        self._index = -1
+        self._judge = Judge(conf)
 
     def update(self, image: Image, time_s: float) -> list[Result]:
         """Take a uint8 grey or BGR frame, and return the results of the frames that are now half a second old."""
@@ -59,10 +34,10 @@ class Detector:
 
     def flush(self) -> list[Result]:
         """Return the results of the last frames. The next frame starts a new clip."""
-        return [self._judge(stack) for stack in self._stacker.flush()]
+        return [self._judge(self.model, stack) for stack in self._stacker.flush()]
 
     def push(self, frame: Frame) -> list[Result]:
-        return [self._judge(stack) for stack in self._stacker.push(frame)]
+        return [self._judge(self.model, stack) for stack in self._stacker.push(frame)]
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Result]:
         """One result for each frame. If the source fails part way, those before the fault come first."""
@@ -74,15 +49,3 @@ class Detector:
             raise
         yield from self.flush()
 
-    def _judge(self, stack: Stack) -> Result:
-        if stack.first:
-            self._tracker.forget()
-        found, threshold = self.model.detect(stack), self.model.metadata.threshold
-        if stack.still:
-            shown = found.score >= threshold
-        else:
-            found = self._tracker.update(found, stack.frame.time_s)
-            shown = (found.track_id != NO_TRACK) & (found.score >= threshold / 2)
-        self._index += 1
-        detections = found[shown if self._conf is None else found.score >= self._conf]
-        return Result(self._index, detections, self._tracker.confirmed_ids, stack.frame)

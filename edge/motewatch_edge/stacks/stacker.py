@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from motewatch_edge.arrays import Image
 from motewatch_edge.errors import SourceError
@@ -19,6 +20,9 @@ MAX_WAITING = 128  # Above 256 frames a second, the look-ahead shrinks rather th
 DENSE_PAST_S = 0.6
 SPARSE_INTERVAL_S = 0.2
 MIN_GAP_S = 2.0
+CUT_LEVELS = 24
+
+_THUMBNAIL_WH = (12, 8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +30,17 @@ class Stack:
     frame: Frame
     planes: tuple[Image, ...]
     """In the order of `StackSpec.plane_names`."""
-    first: bool
-    """Nothing before this frame belongs with it."""
+    take: int
+    """Changes with the size of the picture and at each flush: tracks do not carry over from one take to the next."""
     still: bool
-    """Nothing before or after it does."""
+    """No other frame belongs with this one."""
 
 
 class Stacker:
     """Takes frames in order of time, and gives back each one's stack once its look-ahead has arrived.
 
-    A change of size, or a gap much longer than the interval before it, starts afresh.
+    It starts afresh at a change of size, at a gap much longer than the interval before it, on both sides of a damaged
+    frame, and when most of the picture changes at once, as it does when a camera switches between day and night.
     """
 
     def __init__(self, spec: StackSpec) -> None:
@@ -46,7 +51,8 @@ class Stacker:
         self._memory: Memory | None = None
         self._size_wh = (0, 0)
         self._interval_s = math.inf
-        self._start_s = 0.0
+        self._take, self._damaged = 0, False
+        self._thumbnail: Image = np.zeros(_THUMBNAIL_WH[::-1], np.uint8)
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Stack]:
         for frame in frames:
@@ -54,7 +60,9 @@ class Stacker:
         yield from self.flush()
 
     def push(self, frame: Frame) -> list[Stack]:
-        stacks = self.flush() if self._breaks(frame) else []
+        stacks = self._restart() if self._breaks(frame) else []
+        if frame.size_wh != self._size_wh:
+            self._take, self._size_wh = self._take + 1, frame.size_wh
         # Frames whose look-ahead this one overshoots are finished first, so that not even the memory sees it.
         stacks += self._finish(before_s=frame.time_s - self._spec.lookahead_s - TOLERANCE_S)
         self._remember(frame)
@@ -62,6 +70,10 @@ class Stacker:
 
     def flush(self) -> list[Stack]:
         """Finish the frames that are still waiting, and forget everything."""
+        self._size_wh = (0, 0)
+        return self._restart()
+
+    def _restart(self) -> list[Stack]:
         stacks = self._finish(before_s=math.inf)
         self._times_s, self._lumas, self._memory, self._interval_s = [], [], None, math.inf
         return stacks
@@ -70,7 +82,16 @@ class Stacker:
         last_s = self._times_s[-1] if self._times_s else -math.inf
         if not last_s < frame.time_s < math.inf:
             raise SourceError(f"times must be finite and rise from frame to frame; got {frame.time_s} after {last_s}.")
-        return frame.size_wh != self._size_wh or frame.time_s - last_s > max(MIN_GAP_S, 5 * self._interval_s)
+        step = max(min(frame.size_wh) // 96, 1)
+        before, after_damage, self._damaged = self._thumbnail, self._damaged, frame.damaged
+        self._thumbnail = cv2.resize(frame.luma[::step, ::step], _THUMBNAIL_WH, interpolation=cv2.INTER_AREA)
+        return (
+            frame.size_wh != self._size_wh
+            or frame.damaged
+            or after_damage
+            or frame.time_s - last_s > max(MIN_GAP_S, 5 * self._interval_s)
+            or bool(np.count_nonzero(cv2.absdiff(before, self._thumbnail) > CUT_LEVELS) > 0.6 * before.size)
+        )
 
     def _remember(self, frame: Frame) -> None:
         luma = frame.luma
@@ -79,8 +100,6 @@ class Stacker:
             luma = cv2.copyMakeBorder(luma, 0, below, 0, right, cv2.BORDER_REPLICATE)
         if self._times_s:
             self._interval_s = frame.time_s - self._times_s[-1]
-        else:
-            self._start_s, self._size_wh = frame.time_s, frame.size_wh
         if self._memory:
             self._memory.update(luma, frame.time_s)
         elif self._spec.memory_s:
@@ -96,7 +115,7 @@ class Stacker:
             planes = [self._plane(frame.time_s, offset_s) for offset_s in self._spec.offsets_s]
             if self._memory:
                 planes += [self._memory.background, self._memory.restlessness]
-            stacks.append(Stack(frame, tuple(planes), frame.time_s == self._start_s, len(self._times_s) == 1))
+            stacks.append(Stack(frame, tuple(planes), self._take, len(self._times_s) == 1))
             self._forget(frame.time_s)
         return stacks
 

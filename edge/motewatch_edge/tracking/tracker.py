@@ -7,14 +7,14 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from motewatch_edge.arrays import Floats, Ints
+from motewatch_edge.arrays import Floats, Ints, Mask
 from motewatch_edge.detection.detections import NO_TRACK, Detections
 from motewatch_edge.tracking import motion
 
 MAX_TRACKS = 1024
 
 _TRACK = np.dtype(
-    [*motion.FIELDS, ("id", int), ("hits", int), ("belief", float), ("evidence_s", float), ("seen_s", float)]
+    [*motion.FIELDS, ("id", int), ("hits", int), ("belief", float), ("evidence_s", float), ("seen_s", float), ("origin", float, 3)]
 )
 _GATE = 14.0  # Squared standard deviations.
 _MAX_REACH_PX = 120.0
@@ -28,24 +28,23 @@ _UNCONFIRMED_LOST_S = 0.4
 
 
 class Tracker:
-    """A track is confirmed, and gets its id, once it has scored above `threshold` for long enough."""
+    """A track is confirmed, and gets its id, once it has scored above the threshold for long enough."""
 
-    def __init__(self, threshold: float) -> None:
-        self._threshold = threshold
+    def __init__(self) -> None:
         self._tracks = np.zeros(0, _TRACK)
         self._time_s = 0.0
         self._last_id = 0
 
-    @property
-    def confirmed_ids(self) -> frozenset[int]:
-        """The confirmed tracks that have not ended, whether or not the last frame showed them."""
-        return frozenset(self._tracks["id"].tolist()) - {NO_TRACK}
+    def confirmed(self) -> dict[int, tuple[float, float, float]]:
+        """The time, x and y at which each confirmed track began, by id."""
+        known = self._tracks["id"] != NO_TRACK
+        return dict(zip(self._tracks["id"][known].tolist(), map(tuple, self._tracks["origin"][known].tolist()), strict=True))
 
     def forget(self) -> None:
         """End every track. Ids are not used again."""
         self._tracks = self._tracks[:0]
 
-    def update(self, found: Detections, time_s: float) -> Detections:
+    def update(self, found: Detections, time_s: float, threshold: float) -> Detections:
         """The same detections with track ids, and with scores that weigh in each one's past."""
         elapsed_s, self._time_s = time_s - self._time_s, time_s
         centre_xy, size_px = found.centre_xy, found.size_wh.max(axis=1)
@@ -56,12 +55,13 @@ class Tracker:
         scores = np.zeros(len(tracks))
         scores[rows] = found.score[columns]
         tracks["belief"] += -math.expm1(-elapsed_s / _BELIEF_S) * (scores - tracks["belief"])
-        tracks["evidence_s"] = np.maximum(tracks["evidence_s"] + elapsed_s * (scores - self._threshold), 0)
+        tracks["evidence_s"] = np.maximum(tracks["evidence_s"] + elapsed_s * (scores - threshold), 0)
         matched = tracks[rows]
         motion.correct(matched, centre_xy[columns], size_px[columns])
-        matched["hits"] += scores[rows] >= self._threshold
+        _begin(matched, (matched["hits"] == 0) & (scores[rows] >= threshold), time_s)
+        matched["hits"] += scores[rows] >= threshold
         # Faint detections carry a confirmed track across a bad patch, but cannot keep it alive by themselves.
-        matched["seen_s"][(matched["id"] == NO_TRACK) | (scores[rows] >= self._threshold / 2)] = time_s
+        matched["seen_s"][(matched["id"] == NO_TRACK) | (scores[rows] >= threshold / 2)] = time_s
         self._confirm(matched)
         tracks[rows] = matched
 
@@ -72,7 +72,8 @@ class Tracker:
         born = np.zeros(fresh.sum(), _TRACK)
         motion.start(born, centre_xy[fresh], size_px[fresh])
         born["id"], born["belief"], born["seen_s"] = NO_TRACK, belief[fresh], time_s
-        born["hits"] = found.score[fresh] >= self._threshold
+        born["hits"] = found.score[fresh] >= threshold
+        _begin(born, born["hits"] > 0, time_s)
         alive = time_s - tracks["seen_s"] <= np.where(tracks["id"] == NO_TRACK, _UNCONFIRMED_LOST_S, _LOST_S)
         self._tracks = np.concatenate([tracks[alive], born])[:MAX_TRACKS]
         return replace(found, score=_OWN_SHARE * found.score + (1 - _OWN_SHARE) * belief, track_id=track_id)
@@ -98,3 +99,8 @@ class Tracker:
         for row in np.flatnonzero(proven & (tracks["id"] == NO_TRACK)):
             self._last_id += 1
             tracks["id"][row] = self._last_id
+
+
+def _begin(tracks: motion.Table, which: Mask, time_s: float) -> None:
+    """A track begins at its first good detection, not at the noise that it may have followed before."""
+    tracks["origin"][which, 0], tracks["origin"][which, 1:] = time_s, tracks["centre_xy"][which]

@@ -7,24 +7,34 @@ from av.video.reformatter import ColorRange
 
 from motewatch_edge.arrays import Image
 from motewatch_edge.video.frame import Frame
+from motewatch_edge.video.levels import Levels
 
 _PLANAR_8_BIT = {"yuv420p", "yuv422p", "yuv444p", "nv12"}
 _FULL_RANGE = np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
 
 
-def to_frame(decoded: av.VideoFrame, time_s: float) -> Frame:
-    """The frame as a player would show it: upright, with grey levels from 0 to 255."""
+class Converter:
+    """Gives one source's frames as a player would show them: upright, with grey levels from 0 to 255."""
 
-    def upright(image: Image) -> Image:
-        return np.ascontiguousarray(np.rot90(image, round(decoded.rotation / 90)))
+    def __init__(self) -> None:
+        self._levels = Levels()
 
-    return Frame(time_s, upright(_luma(decoded)), lambda: upright(decoded.to_ndarray(format="bgr24", threads=1)))
+    def __call__(self, decoded: av.VideoFrame, time_s: float) -> Frame:
+        def upright(image: Image) -> Image:
+            return np.ascontiguousarray(np.rot90(image, round(decoded.rotation / 90)))
 
-
-def _luma(decoded: av.VideoFrame) -> Image:
-    if decoded.format.name not in _PLANAR_8_BIT or decoded.color_range == ColorRange.JPEG:
-        return decoded.to_ndarray(format="gray", threads=1)
-    # What nearly every camera sends. A table on the raw plane takes half the time of the general conversion.
-    plane = decoded.planes[0]
-    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
-    return cv2.LUT(rows[: decoded.height, : decoded.width], _FULL_RANGE)
+        pixels = decoded.format
+        if pixels.name in _PLANAR_8_BIT and decoded.color_range != ColorRange.JPEG:
+            # What nearly every camera sends. A table on the raw plane takes half the time of the general conversion.
+            plane = decoded.planes[0]
+            rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
+            luma = cv2.LUT(rows[: decoded.height, : decoded.width], _FULL_RANGE)
+        elif (bits := pixels.components[0].bits) > 10 or (bits > 8 and len(pixels.components) == 1):
+            counts = decoded.to_ndarray(format="gray16le", threads=1) >> max(16 - bits, 0)
+            return Frame.from_array(upright(self._levels.to_8_bit(counts)), time_s)
+        elif bits > 8:
+            # Going straight to 8 bits would dither, which is noise.
+            luma = cv2.convertScaleAbs(decoded.to_ndarray(format="gray16le", threads=1), alpha=1 / 257)
+        else:
+            luma = decoded.to_ndarray(format="gray", threads=1)
+        return Frame(time_s, upright(luma), lambda: upright(decoded.to_ndarray(format="bgr24", threads=1)))

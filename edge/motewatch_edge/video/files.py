@@ -1,7 +1,9 @@
 """Video files."""
 
 import logging
+import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -11,7 +13,8 @@ from av.stream import Disposition
 
 from motewatch_edge.errors import SourceError
 from motewatch_edge.video.clock import Clock
-from motewatch_edge.video.decoding import to_frame
+from motewatch_edge.video.damage import Damage
+from motewatch_edge.video.decoding import Converter
 from motewatch_edge.video.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -32,29 +35,24 @@ class VideoFile:
 
     def __iter__(self) -> Iterator[Frame]:
         """Every frame that can be decoded. Damage is logged as a warning, once, at the end."""
-        return (to_frame(*timed) for timed in self._decode())
+        return (frame for _, frame in self.sample(range(sys.maxsize)))
 
     def sample(self, indices: range) -> Iterator[tuple[int, Frame]]:
-        for index, timed in islice(enumerate(self._decode()), indices.start, indices.stop, indices.step):
-            yield index, to_frame(*timed)
+        convert, damage = Converter(), Damage()
+        for index, timed in islice(enumerate(self._decode(damage)), indices.start, indices.stop, indices.step):
+            yield index, replace(convert(*timed), damaged=damage.take())
 
-    def _decode(self) -> Iterator[tuple[av.VideoFrame, float]]:
-        clock, frames, damaged = Clock(self.fps), 0, 0
+    def _decode(self, damage: Damage) -> Iterator[tuple[av.VideoFrame, float]]:
+        clock, frames, packets = Clock(self.fps), 0, 0
         with self._open() as container:
             stream = self._stream(container)
             stream.codec_context.thread_count = self._threads
             stream.codec_context.thread_type = "AUTO"
-            packets = 0
             for packet in _packets(container, stream):
-                packets += bool(packet and packet.size)
-                try:
-                    batch = stream.decode(packet)
-                except av.FFmpegError:
-                    damaged += 1
-                    continue
-                damaged += bool(packet and packet.is_corrupt) or any(decoded.is_corrupt for decoded in batch)
-                for decoded in batch:
+                packets += packet is not None and packet.size > 0
+                for decoded in damage.decode(stream, packet):
                     frames += 1
+                    damage.see(decoded)
                     yield decoded, clock.tick(decoded.time)
             if clock.now_s is None:
                 raise SourceError(f"{self.path}: no frame could be decoded. The file is truncated or damaged.")
@@ -65,7 +63,7 @@ class VideoFile:
                     "%s: the file is truncated. Read the %d frames that it holds, %.1f s of %.1f s.",
                     *(self.path, frames, held_s, self._duration_s),
                 )
-            elif damaged:
+            elif damage.faults:
                 log.warning(
                     "%s: the file is truncated or damaged. Read the %d frames that it holds.", self.path, frames
                 )

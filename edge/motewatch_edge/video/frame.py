@@ -19,6 +19,10 @@ class Frame:
     luma: Image
     bgr: Callable[[], Image]
     """Makes the colour picture. Few frames are ever shown, so few pay for the conversion."""
+    index: int | None = None
+    """Its place in its source, where counting the frames would not give that."""
+    damaged: bool = False
+    """Lost data makes it differ from its neighbours."""
 
     @classmethod
     def from_array(cls, image: Image, time_s: float) -> Self:

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from motewatch_edge.arrays import Image
 from motewatch_edge.errors import SourceError
 from motewatch_edge.video.frame import Frame
+from motewatch_edge.video.levels import Levels
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # It would repeat our own errors, less clearly.
 
 
 def list_pictures(folder: Path) -> list[Path]:
@@ -22,8 +25,8 @@ def list_pictures(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(32), path.name.casefold()), path.name))
 
 
-def read_picture(path: Path) -> Image:
-    """Grey or BGR, turned as its EXIF tag says. Deeper pictures are stretched over the range that they use."""
+def read_picture(path: Path, time_s: float = 0.0, levels: Levels | None = None) -> Frame:
+    """Turned as its EXIF tag says."""
     try:
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except OSError as error:
@@ -32,9 +35,10 @@ def read_picture(path: Path) -> Image:
         image = None
     if image is None:
         raise SourceError(f"{path}: not a picture, or a truncated one.")
-    if image.dtype != np.uint8:
-        return cv2.normalize(image, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    return image
+    try:
+        return Frame.from_array(image if image.dtype == np.uint8 else (levels or Levels()).to_8_bit(image), time_s)
+    except SourceError as error:
+        raise SourceError(f"{path}: {error}") from None
 
 
 class PictureSequence:
@@ -48,9 +52,14 @@ class PictureSequence:
         return (frame for _, frame in self.sample(range(len(self._paths))))
 
     def sample(self, indices: range) -> Iterator[tuple[int, Frame]]:
+        """A picture that cannot be read is passed over, and raises once all the others have been given."""
+        levels, faults = Levels(), []
         for index, path in zip(indices, self._paths[indices.start : indices.stop : indices.step], strict=False):
-            image = read_picture(path)
             try:
-                yield index, Frame.from_array(image, index / self.fps)
+                frame = read_picture(path, index / self.fps, levels)
             except SourceError as error:
-                raise SourceError(f"{path}: {error}") from None
+                faults.append(str(error))
+            else:
+                yield index, replace(frame, index=index)
+        if faults:
+            raise SourceError(faults[0] + (f" {len(faults) - 1} more could not be read." if faults[1:] else ""))

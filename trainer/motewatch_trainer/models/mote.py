@@ -50,8 +50,7 @@ class Scan(nn.Module):
         self.to_16 = nn.Sequential(_conv(width, 2 * width, stride=2), _conv(2 * width, 2 * width))
         self.from_16 = _conv(2 * width, width, kernel=1, pad=0)
         self.at_8 = _conv(width, width)
-        self.at_4 = _conv(width, width, groups=width)
-        self.head = nn.Conv2d(width, 1, 1)
+        self.head = nn.Conv2d(width, 4, 1)  # Four cells for each, since all work at stride 4 is bound by memory.
         nn.init.constant_(self.head.get_parameter("bias"), -4)
 
     def forward(self, planes: list[Tensor]) -> tuple[Tensor, Tensor]:
@@ -59,7 +58,7 @@ class Scan(nn.Module):
         at_8 = self.to_8(at_4)
         at_16 = self.to_16(at_8)
         at_8 = self.at_8(at_8 + F.interpolate(self.from_16(at_16), scale_factor=2.0))
-        return self.head(self.at_4(at_4 + F.interpolate(at_8, scale_factor=2.0))), at_16
+        return F.pixel_shuffle(self.head(at_8), 2), at_16
 
     def _stem(self, planes: list[Tensor]) -> Tensor:
         if self.training:

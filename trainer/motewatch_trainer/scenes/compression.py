@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import av
 from numpy.random import Generator
 
-from motewatch_edge.video.decoding import to_frame
+from motewatch_edge.video.decoding import Converter
 from motewatch_edge.video.frame import Frame
 from motewatch_edge.video.writer import VideoWriter
 
@@ -27,5 +27,5 @@ def through_h264(rng: Generator, frames: Sequence[Frame], fps: float) -> list[Fr
     buffer.seek(0)
     with av.open(buffer, "r") as container:
         container.streams.video[0].codec_context.thread_count = 1
-        decoded = container.decode(video=0)
+        decoded, to_frame = container.decode(video=0), Converter()
         return [to_frame(picture, frame.time_s) for picture, frame in zip(decoded, frames, strict=True)]

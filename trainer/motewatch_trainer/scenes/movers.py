@@ -33,6 +33,7 @@ class Mover:
     growth_per_px: float = 0.0
     """Perspective: how its size changes as it moves down from the middle of its path."""
     shadow_xy: tuple[float, float] | None = None
+    shadow_depth: float = 0.45
 
     def position_xy(self, time_s: float | Floats) -> Floats:
         return np.array([np.interp(time_s, self.times_s, self.path_xy[:, axis]) for axis in range(2)]).T
@@ -51,7 +52,7 @@ class Mover:
             foot = high_xy[1]
             fallen = [part + (foot - part[:, 1:]) * (self.shadow_xy + np.array([0, 1])) for part in parts]
             if shadow := _rasterise(fallen, (0,), next_xy - centre_xy, scenery):
-                canvas[shadow[0]] *= 1 - 0.45 * shadow[1]
+                canvas[shadow[0]] *= 1 - self.shadow_depth * shadow[1]
         if not (sprite := _rasterise(parts, self.tones, next_xy - centre_xy, scenery)):
             return None
         window, opacity, tone = sprite

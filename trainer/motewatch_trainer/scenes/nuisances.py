@@ -42,6 +42,33 @@ def wind(rng: Generator, scenery: Scenery, sway_px: float, flutter: float) -> Nu
     return blow
 
 
+def stalks(rng: Generator, scenery: Scenery) -> Nuisance:
+    """Twigs, reeds and ribbons near the camera. Each swings by itself, and its tip looks like a small object."""
+    grown = []
+    for _ in range(rng.integers(1, 12)):
+        tip_xy, length_px = rng.random(2) * scenery.size_wh, log_uniform(rng, 10, 150)
+        along = np.linspace(0, 1, 6)[:, None]
+        lean = rng.normal(0, 0.7) + np.cumsum(rng.normal(0, 0.15, along.shape), axis=0)
+        spine_xy = np.cumsum(np.hstack([np.sin(lean), -np.cos(lean)]), axis=0) * length_px / 6
+        bend = along**2 * min(log_uniform(rng, 0.3, 6), length_px / 6) * (1, 0.5)
+        leaves = [(rng.integers(2, 6), rng.normal(0, 3, 2), int(rng.integers(1, 4))) for _ in range(rng.poisson(1.5))]
+        swing, shade = wobble(rng, log_uniform(rng, 0.2, 2.5)), int(rng.integers(80, 256))
+        grown.append((spine_xy - spine_xy[-1] + tip_xy, bend, swing, shade, int(rng.integers(1, 4)), leaves))
+    tone = float(np.clip(scenery.luma.mean() + rng.choice([-1, 1]) * log_uniform(rng, 25, 160), 0, 255))
+
+    def swing_all(canvas: Floats, time_s: float) -> None:
+        layer = np.zeros(canvas.shape, np.uint8)
+        for rest_xy, bend, swing, shade, thickness, leaves in grown:
+            points = np.rint(16 * (rest_xy + bend * swing.at(time_s))).astype(np.int32)
+            cv2.polylines(layer, [points], False, shade, thickness, cv2.LINE_AA, shift=4)
+            for joint, offset_xy, radius in leaves:
+                centre = (points[joint] + 16 * offset_xy).astype(int).tolist()
+                cv2.circle(layer, centre, 12 * radius, shade, -1, cv2.LINE_AA, shift=4)
+        canvas += layer / np.float32(255) * (tone - canvas)
+
+    return swing_all
+
+
 def ripples(rng: Generator, scenery: Scenery, strength: float, glint: float) -> Nuisance:
     """Waves that grow towards the camera and drift, with sparkles on their crests."""
     rows = _rows(scenery.water)

@@ -51,8 +51,10 @@ def any_day(
         behind.append(nuisances.wind(rng, scenery, log_uniform(rng, 0.15, 4), log_uniform(rng, 0.3, 12)))
     if scenery.water.any():
         behind.append(nuisances.ripples(rng, scenery, log_uniform(rng, 2, 25), log_uniform(rng, 3, 200)))
+    if rng.random() < 0.25:
+        behind.append(nuisances.stalks(rng, scenery))
     chances = {nuisances.shadows: 0.15, nuisances.rain: 0.08, nuisances.insects: 0.08, nuisances.lamps: 0.1}
     in_front = [make(rng, scenery) for make, chance in chances.items() if rng.random() < chance]
-    count = rng.poisson(width * height / 14_000 * rng.choice([0, 0.5, 1, 2], p=[0.1, 0.3, 0.4, 0.2]))
+    count = rng.poisson(width * height / 14_000 * rng.choice([0, 0.5, 1, 2], p=[0.15, 0.4, 0.33, 0.12]))
     movers = traffic.random_traffic(rng, scenery, duration_s, optics.noise, count)
     return Scene(scenery, Camera(rng, optics, size_wh), movers, behind, in_front)

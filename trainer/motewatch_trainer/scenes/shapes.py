@@ -56,7 +56,8 @@ def car_side(swing: float) -> Parts:
 
 def car_front(swing: float) -> Parts:
     body = _polygon(-0.5, 0.3, -0.5, -0.05, -0.34, -0.45, 0.34, -0.45, 0.5, -0.05, 0.5, 0.3)
-    return [body, _polygon(-0.4, -0.05, -0.3, -0.3, 0.3, -0.3, 0.4, -0.05), _slab(-0.48, 0.28, 0.48, 0.45)]
+    glass, lamps = _polygon(-0.4, -0.05, -0.3, -0.3, 0.3, -0.3, 0.4, -0.05), [_oval(x, 0.16, 0.2, 0.1) for x in (-0.33, 0.33)]
+    return [body, glass, _slab(-0.48, 0.28, 0.48, 0.45), _slab(-0.2, 0.1, 0.2, 0.22), *lamps]
 
 
 def car_top(swing: float) -> Parts:

@@ -31,10 +31,10 @@ def random_traffic(rng: Generator, scenery: Scenery, duration_s: float, noise: f
             size_px = log_uniform(rng, 2, 12) if shape is shapes.dot else log_uniform(rng, 4, 42)
             speed = size_px * log_uniform(rng, 0.12, 2 if shape is shapes.person else 7)
         heading = rng.uniform(0, 2 * np.pi)
-        company = rng.integers(2, 5) if rng.random() < 0.2 else 1
+        company = rng.integers(2, 5) if rng.random() < (0.35 if shape is shapes.person else 0.1) else 1
         passes = int(np.clip(duration_s * speed / max(scenery.size_wh) * rng.uniform(0.3, 1.2), 1, 7))
         in_lane = not flying and rng.random() < 0.6
-        passes += rng.integers(4) * in_lane
+        passes += rng.integers(4 if shape is shapes.person else 9) * in_lane
         look = _look(rng, shape, size_px, heading, flying)
         for _ in range(passes):
             if not in_lane:
@@ -85,10 +85,11 @@ def _look(rng: Generator, shape: shapes.Shape, size_px: float, heading: float, f
         np.empty((0, 2)),
         (),
         angle=angle,
+        shadow_depth=rng.uniform(0.2, 0.7),
         stretch=log_uniform(rng, 0.75, 1.4),
         swing_hz=log_uniform(rng, 1, 8 if flying else 2),
         growth_per_px=0 if flying else rng.uniform(0, 0.012) * rng.integers(2),
-        shadow_xy=None if flying or rng.random() < 0.65 else (rng.uniform(-1, 1), rng.uniform(-0.3, 0.3)),
+        shadow_xy=None if flying or rng.random() < 0.6 else (rng.uniform(-1.6, 1.6), rng.uniform(-0.4, 0.4)),
     )
 
 
@@ -123,7 +124,7 @@ def _tones(
     faintest = (7 + 2 * noise) * max(3.5 / size_px, 1)
     contrast = log_uniform(rng, faintest if flying else 2 * faintest, max(170, 2.5 * faintest))
     contrast *= 1 if rng.random() * 255 > behind else -1
-    parts = 1 + rng.normal(0, 0.2 if flying else 0.7, 4) * (0.4, 1, 1, 1)
+    parts = 1 + rng.normal(0, 0.25 if flying else 0.9, 6) * (0.3, 1, 1, 1, 1, 1)
     parts[2] = parts[1]  # Both legs, or both rotors.
     if flying and rng.random() < 0.5:
         return tuple(contrast * parts), True

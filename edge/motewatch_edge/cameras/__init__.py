@@ -1,0 +1,1 @@
+"""One camera: its settings, its connection and its health."""

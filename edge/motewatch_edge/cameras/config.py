@@ -1,0 +1,92 @@
+"""One camera's settings."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, SecretStr, SerializationInfo, field_serializer, model_validator
+
+from motewatch_edge.errors import SourceError
+from motewatch_edge.events.rules import Rules
+from motewatch_proto.secrets import redact, with_credentials
+from motewatch_proto.streams import MAX_NAME_LENGTH
+
+SCHEMES = ("rtsp", "rtsps", "http", "https")
+DEFAULT_LIVE_RATE = 10.0
+
+
+class CameraConfig(Rules, frozen=True, coerce_numbers_to_str=True):
+    name: str = Field(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f\x7f]+$")
+    source: SecretStr = Field(min_length=1, max_length=4096)
+    username: str | None = None
+    password: SecretStr | None = None
+    password_file: Path | None = None
+    password_env: str | None = None
+    rate: float | None = Field(None, ge=2, le=240)
+    """Frames analysed each second. By default 10 of a live camera's, and all of a file's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named(cls, given: Any) -> Any:
+        """A bare source will do, and gives the name."""
+        given = {"source": given} if isinstance(given, str) else given
+        if isinstance(given, dict) and not given.get("name") and isinstance(given.get("source"), str):
+            return given | {"name": _name_of(given["source"])}
+        return given
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        scheme, is_url, _ = self.source.get_secret_value().partition("://")
+        if is_url and scheme.lower() not in SCHEMES:
+            raise ValueError(f"source should be a file, a /dev/video device, or start with {'://, '.join(SCHEMES)}://")
+        if sum(way is not None for way in (self.password, self.password_file, self.password_env)) > 1:
+            raise ValueError("give only one of password, password_file and password_env")
+        return self
+
+    @field_serializer("source", "password")
+    def _revealed(self, secret: SecretStr | None, info: SerializationInfo) -> str | None:
+        """Only the agent's own state file asks for this."""
+        return secret and (secret.get_secret_value() if info.context == "reveal" else "***")
+
+    @property
+    def kind(self) -> Literal["network", "device", "file"]:
+        source = self.source.get_secret_value()
+        return "network" if "://" in source else "device" if re.match(r"/dev/(video|v4l/)", source) else "file"
+
+    @property
+    def shown_source(self) -> str:
+        return redact(self.source.get_secret_value()) if self.kind == "network" else self.source.get_secret_value()
+
+    def address(self) -> str:
+        """With the password, which is looked up anew for each connection so that it can be rotated."""
+        source = self.source.get_secret_value()
+        if self.kind != "network":
+            return source
+        scheme, rest = source.split("://", 1)
+        return with_credentials(f"{scheme.lower()}://{rest}", self.username, self._password())
+
+    def same_stream(self, other: Self) -> bool:
+        rules = set(Rules.model_fields)
+        return self.model_dump(exclude=rules, context="reveal") == other.model_dump(exclude=rules, context="reveal")
+
+    def _password(self) -> str | None:
+        if self.password_file:
+            try:
+                return self.password_file.read_text(encoding="utf-8-sig").rstrip("\r\n")
+            except (OSError, UnicodeError):
+                raise SourceError(f"cannot read {self.password_file} as UTF-8 text") from None
+        if self.password_env:
+            if self.password_env not in os.environ:
+                raise SourceError(f"the variable {self.password_env} is not set")
+            return os.environ[self.password_env]
+        return self.password and self.password.get_secret_value()
+
+
+def _name_of(source: str) -> str:
+    if "://" in source:
+        place = redact(source).split("://", 1)[1].rpartition("@")[2]
+        name = re.sub(r"[^\w.]+", "-", place).strip("-")
+    else:
+        name = (Path(source).stem or Path(source).resolve().name).encode(errors="replace").decode()
+    return name[: MAX_NAME_LENGTH - 8]

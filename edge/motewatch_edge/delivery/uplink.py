@@ -1,0 +1,93 @@
+"""Sends what the spool holds, a bounded window at a time, until each record has its receipt."""
+
+import logging
+import time
+from threading import Event
+
+from motewatch_edge.delivery.link import Link
+from motewatch_edge.delivery.shelf import Key
+from motewatch_edge.delivery.spool import Spool
+from motewatch_edge.errors import LinkError
+from motewatch_proto.outage import OutageLog
+from motewatch_proto.v1.records_pb2 import Record
+
+log = logging.getLogger(__name__)
+
+WINDOW_RECORDS = 512
+WINDOW_BYTES = 4 * 2**20
+
+_BATCH_RECORDS = 256
+_BATCH_BYTES = 128 * 2**10  # What a fresh event may have to wait behind on a slow link.
+_POLL_S = 0.02
+_IDLE_S = 1.0
+_SILENCE_S = 15.0
+
+
+class Uplink:
+    """Nothing is sent again on a timer, which would waste a poor link on a dead aggregator.
+
+    The aggregator removes an entry only after writing its receipt. So when fewer are waiting than have no receipt,
+    some are lost, and only then, or after a broken connection, is the window sent again.
+    """
+
+    def __init__(self, spool: Spool, link: Link) -> None:
+        self.up = False
+        self._spool, self._link = spool, link
+        self._in_flight: dict[Key, int] = {}
+        self._previews: dict[str, bytes] = {}
+        self._progress_s = time.monotonic()
+        self._outage = OutageLog(log, link.name)
+
+    def preview(self, record: Record) -> None:
+        """Send it if the link is up. Only each camera's latest is kept."""
+        self._previews[record.camera] = record.SerializeToString()
+        self._spool.arrived.set()
+
+    def run(self, stop: Event) -> None:
+        while not stop.is_set():
+            try:
+                self._in_flight.clear()
+                self._link.reset()
+                self.up = True
+                while not stop.is_set() and self._exchange():
+                    pass
+            except LinkError as error:
+                self.up = False
+                self._outage.failed(f"{error}. Events wait in the spool.")
+            stop.wait(0.5)
+
+    def _exchange(self) -> bool:
+        """One round. False if something that was sent has been lost."""
+        self._spool.arrived.clear()
+        sent = self._send()
+        if not self._in_flight:
+            self._outage.recovered()
+            self._spool.arrived.wait(_IDLE_S)
+            return True
+        quiet_s = time.monotonic() - self._progress_s
+        waiting, receipts = self._link.poll(0 if sent else _POLL_S)
+        # Several agents may share a site, and so its replies.
+        own = [receipt for receipt in receipts if self._in_flight.pop(Key(receipt.id, receipt.revision), 0)]
+        if own:
+            self._spool.confirm(own)
+            self._progress_s = time.monotonic()
+            self._outage.recovered()
+        elif quiet_s > _IDLE_S and not sent:
+            if quiet_s > _SILENCE_S:
+                self._outage.failed("no aggregator is confirming events. They wait in the spool.")
+            self._spool.arrived.wait(_IDLE_S / 2)
+        return waiting >= len(self._in_flight)
+
+    def _send(self) -> bool:
+        room = min(WINDOW_RECORDS - len(self._in_flight), _BATCH_RECORDS)
+        has_room = room and sum(self._in_flight.values()) < WINDOW_BYTES
+        batch = self._spool.newest(room, _BATCH_BYTES, skip=self._in_flight) if has_room else []
+        previews = [self._previews.pop(camera) for camera in list(self._previews)]
+        if batch and not self._in_flight:
+            self._progress_s = time.monotonic()
+        self._in_flight |= {key: len(message) for key, message in batch}
+        if batch or previews:
+            self._link.send([message for _, message in batch], previews)
+        elif not self._in_flight:
+            self._link.poll(0)  # Keeps `up` true to the facts when there is nothing to say.
+        return bool(batch)

@@ -1,0 +1,64 @@
+"""From one camera's stacks to what is reported for each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from motewatch_edge.arrays import Image
+from motewatch_edge.detection.detections import NO_TRACK, Detections
+from motewatch_edge.detection.model import Model
+from motewatch_edge.stacks.stacker import Stack
+from motewatch_edge.tracking.tracker import Tracker
+from motewatch_edge.video.frame import Frame
+
+_NOTHING = Detections.from_rows(np.empty(0))
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """What was found in one frame."""
+
+    index: int
+    """The frame's place in its source, from 0."""
+    detections: Detections
+    open_tracks: Mapping[int, tuple[float, float, float]]
+    """The time, x and y at which each confirmed track began, by id, until it ends. This frame need not show it."""
+    candidates: Detections = field(repr=False)
+    """Everything that the model scored, however low."""
+    frame: Frame = field(repr=False)
+
+    @property
+    def time_s(self) -> float:
+        return self.frame.time_s
+
+    @property
+    def image(self) -> Image:
+        """The picture, in BGR."""
+        return self.frame.bgr()
+
+
+class Judge:
+    """Runs a model and the tracker. The model may change from one stack to the next, and tracks carry on."""
+
+    def __init__(self, conf: float | None = None) -> None:
+        self._conf = conf
+        self._tracker = Tracker()
+        self._take = 0
+        self._index = -1
+
+    def __call__(self, model: Model, stack: Stack) -> Result:
+        if stack.take != self._take:
+            self._take = stack.take
+            self._tracker.forget()
+        found, threshold = _NOTHING if stack.frame.damaged else model.detect(stack), model.metadata.threshold
+        if stack.still:
+            # Looks alone may be reported, but they are no evidence that anything moves.
+            self._tracker.update(_NOTHING, stack.frame.time_s, threshold)
+            shown = found.score >= threshold
+        else:
+            found = self._tracker.update(found, stack.frame.time_s, threshold)
+            shown = (found.track_id != NO_TRACK) & (found.score >= threshold / 2)
+        self._index = self._index + 1 if stack.frame.index is None else stack.frame.index
+        detections = found[shown if self._conf is None else found.score >= self._conf]
+        return Result(self._index, detections, self._tracker.confirmed(), found, stack.frame)

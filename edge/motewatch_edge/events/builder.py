@@ -1,0 +1,110 @@
+"""Turns one camera's results into records: one when a track first passes the rules, and one when it ends."""
+
+import copy
+import uuid
+from collections import deque
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from motewatch_edge.arrays import Floats
+from motewatch_edge.detection.judge import Result
+from motewatch_edge.detection.model import Model
+from motewatch_edge.events import pictures
+from motewatch_edge.events.rules import Rules
+from motewatch_edge.events.sighting import Sighting
+from motewatch_edge.events.storm import StormGuard
+from motewatch_edge.output.closeups import closeup, span_px
+from motewatch_edge.video.frame import Frame
+from motewatch_proto.v1.records_pb2 import Record
+
+_LEAD_IN_CROPS = 3
+_MAX_CROPS = 16
+
+
+class EventBuilder:
+    def __init__(self, camera: str, id_space: uuid.UUID) -> None:
+        """An event's id follows from `id_space`, the model and the track."""
+        self.storm = StormGuard()
+        self._camera, self._id_space = camera, id_space
+        self._sightings: dict[int, Sighting] = {}
+        self._reported: dict[int, Record] = {}
+        self._dismissed: set[int] = set()
+        self._recent: deque[Frame] = deque(maxlen=_LEAD_IN_CROPS)
+
+    def update(self, result: Result, wall_s: float, model: Model, rules: Rules) -> list[Record]:
+        """`wall_s` is the wall-clock time of the result's frame."""
+        records = [record for track_id in self._sightings.keys() - result.open_tracks.keys() for record in self._end(track_id)]
+        self._dismissed &= result.open_tracks.keys()
+        self.storm.settle(result.time_s, rules.limits.max_events_per_minute)
+        # However many tracks want this frame in colour, or as a JPEG, it is made once.
+        frame = replace(result.frame, bgr=cache(result.frame.bgr))
+        context_jpeg = cache(lambda: pictures.jpeg(frame.bgr(), pictures.CONTEXT_PX))
+        if self._recent and self._recent[-1].size_wh != frame.size_wh:
+            self._recent.clear()
+        crop_due = not self._recent or frame.time_s - self._recent[-1].time_s > 0.85 * pictures.CROP_INTERVAL_S
+        for found, centre_xy in zip(result.detections, result.detections.centre_xy, strict=True):
+            track_id, share_xy = found.track_id, centre_xy / frame.size_wh
+            if track_id not in result.open_tracks or track_id in self._dismissed or rules.masked(share_xy):
+                continue
+            if (sighting := self._sightings.get(track_id)) is None:
+                sighting = self._sightings[track_id] = Sighting([result.open_tracks[track_id]])
+            sighting.add(frame.time_s, found)
+            sighting.zones |= rules.zones_at(share_xy)
+            if track_id not in self._reported:
+                if not _passes(sighting, rules):
+                    continue
+                if not self.storm.admit(frame.time_s, rules.limits.max_events_per_minute):
+                    self._dismissed.add(track_id)
+                    continue
+                record = self._begin(track_id, frame, wall_s, model)
+                record.event.context_jpeg = context_jpeg()
+                records.append(copy.deepcopy(record))
+            elif rules.limits.max_duration_s and sighting.duration_s >= rules.limits.max_duration_s:
+                records += self._end(track_id)
+                self._dismissed.add(track_id)
+            elif crop_due and len(sighting.crops) < _MAX_CROPS:
+                sighting.crops.append(closeup(frame.bgr(), centre_xy, span_px(sighting.size_wh), pictures.CROP_PX))
+        if crop_due:
+            self._recent.append(frame)
+        return records
+
+    def end_all(self, redraw: bool = True) -> list[Record]:
+        """Without `redraw`, events keep their first animation, which is much quicker."""
+        self._recent.clear()
+        return [record for track_id in list(self._sightings) for record in self._end(track_id, redraw)]
+
+    def _begin(self, track_id: int, frame: Frame, wall_s: float, model: Model) -> Record:
+        sighting = self._sightings[track_id]
+        record = self._reported[track_id] = Record(
+            id=str(uuid.uuid5(self._id_space, f"{model.id} {track_id}")),
+            revision=1,
+            camera=self._camera,
+            time_us=round(1e6 * (wall_s - sighting.duration_s)),
+        )
+        event = record.event
+        event.model_id, event.class_name = model.id, model.metadata.classes[sighting.class_id]
+        event.frame_width_px, event.frame_height_px = frame.size_wh
+        sighting.describe(event)
+        times_s, xs, ys = np.array(sighting.trail).T
+        for shown in (*self._recent, frame):
+            then_xy = np.array([np.interp(shown.time_s, times_s, axis) for axis in (xs, ys)])
+            sighting.crops.append(closeup(shown.bgr(), then_xy, span_px(sighting.size_wh), pictures.CROP_PX))
+        event.crop_webp = pictures.animation(sighting.crops)
+        return record
+
+    def _end(self, track_id: int, redraw: bool = True) -> list[Record]:
+        sighting, record = self._sightings.pop(track_id), self._reported.pop(track_id, None)
+        if record is None:
+            return []
+        record.revision, record.event.ended = 2, True
+        sighting.describe(record.event)
+        if redraw:
+            record.event.crop_webp = pictures.animation(sighting.crops)
+        return [record]
+
+
+def _passes(sighting: Sighting, rules: Rules) -> bool:
+    in_place = bool(sighting.zones) or not rules.zones
+    return in_place and rules.limits.admit(sighting.size_wh.max(), sighting.speed_px_s, sighting.duration_s)

@@ -1,0 +1,56 @@
+"""The Redis streams of a site, and how both ends connect to them.
+
+Every key of a site begins `motewatch:<site>:`, so one ACL pattern confines it. Only Redis 7.0's commands are used.
+"""
+
+import re
+from typing import Annotated, Literal
+
+import redis
+from pydantic import AfterValidator, SecretStr
+
+from motewatch_proto.secrets import with_credentials
+
+Stream = Literal["records", "previews", "replies"]
+
+FIELD = b"v1"
+"""An entry's one field, named for the version of the message that it holds."""
+MAX_RECORD_BYTES = 2**20
+MAX_NAME_LENGTH = 128
+
+_SITE = re.compile(r"\w[\w.-]{0,62}")
+
+
+def key(site: str, stream: Stream | Literal["*"]) -> str:
+    return f"motewatch:{site}:{stream}"
+
+
+def parse_key(name: bytes) -> tuple[str, str] | None:
+    """The site and the stream, if the key is one of a site's."""
+    match = re.fullmatch(f"motewatch:({_SITE.pattern}):(\\w+)", name.decode(errors="replace"))
+    return (match[1], match[2]) if match else None
+
+
+def connect(url: SecretStr) -> redis.Redis:
+    """A client that never retries: a repeated XADD writes twice, and both ends have their own way to recover."""
+    return redis.Redis.from_url(
+        with_credentials(url.get_secret_value()), protocol=2, socket_timeout=10, socket_connect_timeout=3
+    )
+
+
+def _check_site(site: str) -> str:
+    if not _SITE.fullmatch(site):
+        raise ValueError("use up to 63 letters, digits, dots, dashes and underscores")
+    return site
+
+
+def _check_url(url: SecretStr) -> SecretStr:
+    try:
+        connect(url).connection_pool.make_connection()
+    except (ValueError, TypeError, redis.RedisError):
+        raise ValueError("expected redis://[user:password@]host[:port], or rediss:// for TLS") from None
+    return url
+
+
+SiteName = Annotated[str, AfterValidator(_check_site)]
+RedisUrl = Annotated[SecretStr, AfterValidator(_check_url)]
