@@ -24,6 +24,7 @@ from motewatch_edge.video.writer import VideoWriter
 class DetectSettings(BaseModel, frozen=True, extra="forbid"):
     sources: tuple[str, ...]
     model: Path | None = None
+    device: str = "cpu"
     conf: float | None = Field(None, ge=0, le=1)
     format: FormatName = "jsonl"
     out: Path | None = None
@@ -38,7 +39,7 @@ class Batch:
             raise SettingsError("MOT rows do not name their source, so several sources need --out DIR.")
         cv2.setNumThreads(0)  # Its work here is too brief to gain from threads.
         self._settings, self._format = settings, FORMATS[settings.format]
-        self._model = Model(settings.model, settings.threads)
+        self._model = Model(settings.model, settings.threads, settings.device)
         self._stems: dict[str, str] = {}
 
     def run(self) -> int:
@@ -97,7 +98,9 @@ class Batch:
             return sys.stdout
         path = self._settings.out / f"{stem}{self._format.suffix}"
         if path.exists() and path.parent.samefile(recording.path.parent) and self._settings.format == "mot":
-            raise SourceError(f"{path}: exists beside its video, and may hold labels. Delete it, or give another --out.")
+            raise SourceError(
+                f"{path}: exists beside its video, and may hold labels. Delete it, or give another --out."
+            )
         draft = stack.enter_context(_draft(path))
         file = stack.enter_context(draft.open("w", encoding="utf-8", errors="surrogateescape"))
         file.write(self._format.header)

@@ -1,15 +1,17 @@
 """The `motewatch` command."""
 
+import os
 import sys
 from typing import Annotated
 
 import typer
 
-from motewatch.commands import detect, train
+from motewatch.commands import agent, aggregator, detect, fleet, train, up
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (detect.detect, train.train):
+for command in (up.demo, detect.detect, up.up, agent.agent, aggregator.aggregator, train.train):
     app.command()(command)
+app.add_typer(fleet.fleet, name="fleet")
 
 
 def _print_version(wanted: bool) -> None:
@@ -31,10 +33,12 @@ def main(
     """
     from motewatch.terminal import start_logging
 
-    start_logging(timestamps=context.invoked_subcommand not in ("detect", "train"))
+    start_logging(timestamps=context.invoked_subcommand not in ("detect", "train", "fleet"))
 
 
 def run() -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # It would repeat our own errors, less clearly.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would only spin: our matrices are tiny.
     try:
         app()
     except Exception as error:

@@ -24,14 +24,18 @@ def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
     given = {name: value for name, value in flags.items() if value is not None and value not in ([], ())}
     config = given.pop("config", None) or os.environ.get("MOTEWATCH_CONFIG")
     values, origins = {}, {}
-    for name, value in (_read(Path(config)) if config else {}).items():
+    for name, value in (read_yaml(Path(config)) if config else {}).items():
         values[name], origins[name] = value, f"{config}: "
-    for name, field in model.model_fields.items():
+    kinds = {name: field.annotation for name, field in model.model_fields.items()}
+    for name, kind in (kinds | ({"token_file": Path} if "token" in kinds else {})).items():
         if text := os.environ.get(variable := f"MOTEWATCH_{name.upper()}"):
-            many = tuple in map(get_origin, (field.annotation, *get_args(field.annotation)))
+            many = tuple in map(get_origin, (kind, *get_args(kind)))
             values[name], origins[name] = text.split(",") if many else text, f"{variable}: "
+    values |= given
+    if "token" in kinds and (token_file := values.pop("token_file", None)):
+        values["token"], origins["token"] = Path(str(token_file)).read_text("utf-8-sig", "replace"), f"{token_file}: "
     try:
-        return model.model_validate(values | given)
+        return model.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0]) if problem["loc"] else ""
@@ -40,7 +44,7 @@ def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
         raise SettingsError(f"{'' if name in given else origins.get(name, '')}{describe(error)}.") from None
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise SettingsError(f"{path}: a settings file may be at most {MAX_FILE_BYTES >> 20} MiB.")

@@ -35,7 +35,9 @@ class Aggregator:
         self.ingest = Ingest(self._engine, registry)
         self._consumer = consumer = Consumer(redis, self.ingest) if redis else None
         app = create_app(self._engine, registry, web.token, ready=lambda: consumer is None or consumer.healthy)
-        self._server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1))
+        self._server = uvicorn.Server(
+            uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
+        )
 
     def run(self, stop: Event) -> None:
         """Until `stop` is set. If either half fails, both end, so that a supervisor can start them again."""

@@ -91,7 +91,11 @@ class Consumer:
         if not batch:
             return
         receipts = self._ingest.take(
-            [(self._sites[name], (fields or {}).get(streams.FIELD, b"")) for name, entries in batch for _, fields in entries]
+            [
+                (self._sites[name], (fields or {}).get(streams.FIELD, b""))
+                for name, entries in batch
+                for _, fields in entries
+            ]
         )
         # Receipts go in before entries go out: a site takes an entry that is gone without a receipt as lost.
         pipe = self._redis.pipeline(transaction=False)
@@ -100,6 +104,7 @@ class Consumer:
             pipe.xadd(streams.key(site, "replies"), {streams.FIELD: reply}, maxlen=_KEPT_REPLIES)
         for name, entries in batch:
             ids = [entry_id for entry_id, _ in entries]
-            pipe.xdel(name, *ids).xack(name, GROUP, *ids)
+            pipe.xdel(name, *ids)
+            pipe.xack(name, GROUP, *ids)
         # One site's spoilt reply key must not hold up the others.
         pipe.execute(raise_on_error=False)

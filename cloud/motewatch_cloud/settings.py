@@ -4,14 +4,14 @@ from typing import Self
 
 from pydantic import BaseModel, Field, SecretStr, model_validator
 
-from motewatch_proto.secrets import is_loopback
+from motewatch_proto.access import Token, is_loopback
 from motewatch_proto.streams import RedisUrl
 
 
 class WebSettings(BaseModel, frozen=True, extra="forbid"):
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535)
-    token: SecretStr | None = Field(None, min_length=16)
+    token: Token | None = None
 
     @model_validator(mode="after")
     def _closed_by_default(self) -> Self:

@@ -17,7 +17,9 @@ class OutageLog:
         self._owed_recovery = False
 
     def failed(self, problem: str) -> None:
-        if time.monotonic() - self._said_s > (_REPEAT_S if problem == self._said and self._owed_recovery else _CHANGED_S):
+        if time.monotonic() - self._said_s > (
+            _REPEAT_S if problem == self._said and self._owed_recovery else _CHANGED_S
+        ):
             self._said, self._said_s, self._owed_recovery = problem, time.monotonic(), True
             self._log.warning("%s: %s", self._subject, problem)
 

@@ -1,6 +1,5 @@
 """Passwords in addresses: putting them in, and keeping them out of sight."""
 
-import ipaddress
 import re
 from urllib.parse import quote, unquote
 
@@ -19,7 +18,9 @@ def with_credentials(url: str, user: str | None = None, password: str | None = N
     """The address with its credentials escaped. Those given here replace those in it, and are taken literally."""
     found = _CREDENTIALS.search(url)
     # In host:554/path@name, the @ belongs to the path.
-    if found and not (_PORT_THEN_PATH.fullmatch(found["password"] or "") and re.search(r"[.\[]|^localhost$", found["user"])):
+    if found and not (
+        _PORT_THEN_PATH.fullmatch(found["password"] or "") and re.search(r"[.\[]|^localhost$", found["user"])
+    ):
         url = url[: found.start()] + url[found.end() :]
         user = unquote(found["user"]) if user is None else user
         password = unquote(found["password"] or "") if password is None else password
@@ -28,8 +29,6 @@ def with_credentials(url: str, user: str | None = None, password: str | None = N
     return url.replace("://", f"://{quote(user or '', safe='')}:{quote(password or '', safe='')}@", 1)
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
+def origin(url: str) -> str:
+    """Scheme, host and port."""
+    return re.sub(r"://(?:[^/]*@)?([^/?#]*).*", r"://\1", with_credentials(url), flags=re.DOTALL).lower()

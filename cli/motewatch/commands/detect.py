@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Exit, Option
 
-from motewatch.commands.options import Config, Fps, ModelFile, Threads
+from motewatch.commands.options import Config, Device, Fps, ModelFile, Threads
 
 
 def detect(
@@ -12,13 +12,16 @@ def detect(
     model: ModelFile = None,
     conf: Annotated[
         float | None,
-        Option(help="Report everything that scores this or more, with id -1 where no track is confirmed. "
-                    "Default: only confirmed tracks."),
+        Option(
+            help="Report everything that scores this or more, with id -1 where no track is confirmed. "
+            "Default: only confirmed tracks."
+        ),
     ] = None,
     format: Annotated[str | None, Option(metavar="jsonl|csv|mot", help="Default: jsonl.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="One file for each source. Default: print.")] = None,
     render: Annotated[bool | None, Option("--render", help="Also write NAME.detections.mp4, to watch.")] = None,
     threads: Threads = None,
+    device: Device = None,
     fps: Fps = None,
     config: Config = None,
 ) -> None:

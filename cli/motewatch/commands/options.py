@@ -3,9 +3,25 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings. Flags override it.")]
 ModelFile = Annotated[Path | None, Option(metavar="FILE", help="An ONNX model from `train`. Default: the shipped one.")]
 Threads = Annotated[int | None, Option(metavar="N", help="Threads for decoding and for the network.")]
 Fps = Annotated[float | None, Option(help="The frame rate of folders of pictures. Default: 25.")]
+Device = Annotated[
+    str | None, Option(help="Where the model runs: cpu (the default), cuda, cuda:1, tensorrt, openvino.")
+]
+Sources = Annotated[
+    list[str] | None,
+    Argument(metavar="[SOURCE]...", help="rtsp:// or http:// addresses, /dev/video devices, or files."),
+]
+Redis = Annotated[str | None, Option(metavar="URL", help="redis://HOST:PORT, or rediss:// for TLS.")]
+Site = Annotated[str | None, Option(metavar="NAME", help="This site's name.")]
+State = Annotated[Path | None, Option(metavar="DIR", help="Where the spool, the cameras and the models are kept.")]
+Rate = Annotated[float | None, Option(help="Frames analysed each second. Default: 10 if live, all of a file.")]
+Username = Annotated[str | None, Option(help="For the cameras. The password goes in a file or MOTEWATCH_PASSWORD.")]
+PasswordFile = Annotated[Path | None, Option(metavar="FILE", help="Holds the cameras' password.")]
+Host = Annotated[str | None, Option(help="Default: 127.0.0.1. Any other needs MOTEWATCH_TOKEN.")]
+Port = Annotated[int | None, Option(metavar="P", help="The console's port. Default: 8080.")]
+TokenFile = Annotated[Path | None, Option(metavar="FILE", help="Holds the token. Or set MOTEWATCH_TOKEN.")]

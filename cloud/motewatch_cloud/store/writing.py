@@ -39,16 +39,23 @@ def _rows(site: str, record: Record, now_us: int) -> Iterator[tuple[Table, dict[
                 if content:
                     yield tables.pictures, identity | {"kind": kind, "content": content}
         case "notice":
-            known = record.notice.kind if record.notice.kind in NoticeKind.values() else NoticeKind.NOTICE_KIND_UNSPECIFIED
+            known = (
+                record.notice.kind if record.notice.kind in NoticeKind.values() else NoticeKind.NOTICE_KIND_UNSPECIFIED
+            )
             kind = NoticeKind.Name(known).removeprefix("NOTICE_KIND_").lower()
             yield tables.notices, head | {"kind": kind, "message": record.notice.message}
         case "preview":
-            yield tables.previews, {"site": site, "camera": record.camera, "time_us": record.time_us, "content": record.preview.jpeg}
+            yield (
+                tables.previews,
+                {"site": site, "camera": record.camera, "time_us": record.time_us, "content": record.preview.jpeg},
+            )
 
 
 @cache
 def _upsert(table: Table) -> Insert:
     statement = insert(table)
-    changes = {new.name: new for new in statement.excluded if new.name not in {"stored_us", *table.primary_key.columns.keys()}}
+    changes = {
+        new.name: new for new in statement.excluded if new.name not in {"stored_us", *table.primary_key.columns.keys()}
+    }
     newer = statement.excluded.revision > table.c.revision if "revision" in table.c else None
     return statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes, where=newer)

@@ -38,7 +38,9 @@ def router(engine: Engine) -> APIRouter:
     @api.get("/events/{site}/{event_id}/{kind}", response_class=Response)
     def event_picture(site: str, event_id: str, kind: Literal["context", "crop"]) -> Response:
         """The whole view as a JPEG, or the enlarged object as an animated WebP."""
-        return picture(tables.pictures, "image/webp" if kind == "crop" else "image/jpeg", site=site, id=event_id, kind=kind)
+        return picture(
+            tables.pictures, "image/webp" if kind == "crop" else "image/jpeg", site=site, id=event_id, kind=kind
+        )
 
     @api.get("/notices")
     def notices(limit: Limit = 100, cursor: str | None = None) -> Page[Notice]:

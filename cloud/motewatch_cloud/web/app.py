@@ -10,7 +10,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from pydantic import SecretStr
 from sqlalchemy import Engine
 
-from motewatch_cloud.web import access, api
+from motewatch_cloud.web import api
+from motewatch_proto.access import refusal
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
@@ -19,14 +20,19 @@ _HEADERS = {
 }
 
 
-def create_app(engine: Engine, registry: CollectorRegistry, token: SecretStr | None, ready: Callable[[], bool]) -> FastAPI:
+def create_app(
+    engine: Engine, registry: CollectorRegistry, token: SecretStr | None, ready: Callable[[], bool]
+) -> FastAPI:
     # FastAPI's documentation pages load their scripts from another host.
     app = FastAPI(title="motewatch", docs_url=None, redoc_url=None)
     app.include_router(api.router(engine))
 
     @app.middleware("http")
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = access.refusal(request, token) or await answer(request)
+        headers = request.headers
+        if refused := refusal(request.scope["path"], headers.get("host", ""), headers.get("authorization", ""), token):
+            return PlainTextResponse(refused[1], refused[0], {"WWW-Authenticate": 'Basic realm="motewatch"'})
+        response = await answer(request)
         response.headers.update(_HEADERS)
         return response
 

@@ -7,7 +7,9 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
-Time = Annotated[datetime, BeforeValidator(lambda us: _EPOCH + timedelta(microseconds=us) if isinstance(us, int) else us)]
+Time = Annotated[
+    datetime, BeforeValidator(lambda us: _EPOCH + timedelta(microseconds=us) if isinstance(us, int) else us)
+]
 Item = TypeVar("Item", bound=BaseModel)
 
 

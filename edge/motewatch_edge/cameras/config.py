@@ -47,7 +47,7 @@ class CameraConfig(Rules, frozen=True, coerce_numbers_to_str=True):
     @field_serializer("source", "password")
     def _revealed(self, secret: SecretStr | None, info: SerializationInfo) -> str | None:
         """Only the agent's own state file asks for this."""
-        return secret and (secret.get_secret_value() if info.context == "reveal" else "***")
+        return None if secret is None else secret.get_secret_value() if info.context == "reveal" else "***"
 
     @property
     def kind(self) -> Literal["network", "device", "file"]:
@@ -64,13 +64,13 @@ class CameraConfig(Rules, frozen=True, coerce_numbers_to_str=True):
         if self.kind != "network":
             return source
         scheme, rest = source.split("://", 1)
-        return with_credentials(f"{scheme.lower()}://{rest}", self.username, self._password())
+        return with_credentials(f"{scheme.lower()}://{rest}", self.username, self.read_password())
 
     def same_stream(self, other: Self) -> bool:
         rules = set(Rules.model_fields)
         return self.model_dump(exclude=rules, context="reveal") == other.model_dump(exclude=rules, context="reveal")
 
-    def _password(self) -> str | None:
+    def read_password(self) -> str | None:
         if self.password_file:
             try:
                 return self.password_file.read_text(encoding="utf-8-sig").rstrip("\r\n")
@@ -80,7 +80,7 @@ class CameraConfig(Rules, frozen=True, coerce_numbers_to_str=True):
             if self.password_env not in os.environ:
                 raise SourceError(f"the variable {self.password_env} is not set")
             return os.environ[self.password_env]
-        return self.password and self.password.get_secret_value()
+        return self.password.get_secret_value() if self.password else None
 
 
 def _name_of(source: str) -> str:

@@ -1,6 +1,5 @@
 """Counts that must outlive the spool's database, since they say what went down with it."""
 
-import os
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +10,9 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 class Ledger(BaseModel):
     format_version: int = 1
     spool_id: str
-    held: NonNegativeInt = 0
-    """Never more than the database holds, unless that has been damaged."""
+    least: NonNegativeInt = 0
+    most: NonNegativeInt = 0
+    """Bounds on how many records the database holds. They differ only while a change is being committed."""
     losses: Counter[str] = Counter()
 
     @classmethod
@@ -24,5 +24,7 @@ class Ledger(BaseModel):
 
     def write(self, path: Path) -> None:
         # In place and at one length: a single write that a kill cannot tear, and that needs no room on a full disk.
-        with suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb", buffering=0) as file:
-            file.write(self.model_dump_json().encode().ljust(512))
+        with suppress(OSError):
+            path.touch()
+            with path.open("r+b", buffering=0) as file:
+                file.write(self.model_dump_json().encode().ljust(512))

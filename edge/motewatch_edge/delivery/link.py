@@ -62,11 +62,12 @@ class RedisLink:
 
     def poll(self, wait_s: float) -> tuple[int, list[Receipt]]:
         pipe = self._redis.pipeline(transaction=False)
-        pipe.xlen(self._records).xread({self._replies: self._last_reply}, block=round(1000 * wait_s) or None)
+        pipe.xlen(self._records)
+        pipe.xread({self._replies: self._last_reply}, block=round(1000 * wait_s) or None)
         with _translated():
             waiting, replies = pipe.execute()
         receipts: list[Receipt] = []
-        for self._last_reply, fields in replies[0][1] if replies else ():  # noqa: B020
+        for self._last_reply, fields in replies[0][1] if replies else ():
             try:
                 receipts += Reply.FromString(fields.get(streams.FIELD, b"")).receipts
             except DecodeError:

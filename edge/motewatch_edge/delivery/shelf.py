@@ -4,7 +4,7 @@ import sqlite3
 import time
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -40,7 +40,11 @@ class DamageError(sqlite3.DatabaseError):
 class Shelf:
     """For one thread at a time. Raises sqlite3.DatabaseError, after which nothing has changed."""
 
-    def __init__(self, path: Path | str, cap_bytes: int) -> None:
+    def __init__(
+        self, path: Path | str, cap_bytes: int, committing: Callable[[Counter[str]], None] = lambda _: None
+    ) -> None:
+        """`committing` is told, just before each commit, what had to go to stay under the cap."""
+        self._committing = committing
         self.count = self.size_bytes = 0
         self._path, self._cap_bytes = path, cap_bytes
         self._db = sqlite3.connect(path, check_same_thread=False)
@@ -62,13 +66,15 @@ class Shelf:
     def close(self) -> None:
         self._db.close()
 
-    def put(self, records: Iterable[Record]) -> Counter[str]:
-        """Add them, each in place of its earlier revisions. Returns what had to go to stay under the cap."""
-        lost: Counter[str] = Counter()
-        with self._transaction():
+    def put(self, records: Iterable[Record]) -> None:
+        """Add them, each in place of its earlier revisions."""
+        with self._transaction() as lost:
             for record in records:
                 self._delete("id = ? AND revision <= ?", record.id, record.revision)
-                message, pictured = record.SerializeToString(), bool(record.event.context_jpeg or record.event.crop_webp)
+                message, pictured = (
+                    record.SerializeToString(),
+                    bool(record.event.context_jpeg or record.event.crop_webp),
+                )
                 row = (record.id, record.revision, time.time(), zlib.crc32(message), pictured, message)
                 if self._db.execute("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).rowcount:
                     self.count += 1
@@ -77,7 +83,6 @@ class Shelf:
                 lost["pictures"] += 1
             while self.size_bytes > self._cap_bytes and self._delete("seq = (SELECT min(seq) FROM records)"):
                 lost["full"] += 1
-        return lost
 
     def remove(self, keys: Iterable[Key]) -> None:
         with self._transaction():
@@ -133,11 +138,12 @@ class Shelf:
         return True
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        totals = self.count, self.size_bytes
+    def _transaction(self) -> Iterator[Counter[str]]:
+        totals, lost = (self.count, self.size_bytes), Counter[str]()
         try:
             with self._db:
-                yield
+                yield lost
+                self._committing(lost)
         except sqlite3.DatabaseError:
             self.count, self.size_bytes = totals
             raise

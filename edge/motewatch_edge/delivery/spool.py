@@ -52,11 +52,11 @@ class Spool:
         self._lock, self._outage = Lock(), OutageLog(log, str(self._path))
         self._ledger = Ledger.read(self._ledger_path, spool_id=uuid.uuid4().hex)
         self._undeleted: set[Key] = set()
-        self._memory = Shelf(":memory:", min(cap_bytes, MEMORY_BYTES))
+        self._memory = Shelf(":memory:", min(cap_bytes, MEMORY_BYTES), self._count)
         self._memory.open()
         self._disk: Shelf | None = None
-        self._on_disk(lambda disk: None)
-        self._ledger.write(self._ledger_path)
+        self._closed = False
+        self._on_disk(self._settle)
 
     @property
     def id(self) -> str:
@@ -64,13 +64,11 @@ class Spool:
 
     def put(self, records: Sequence[Record]) -> None:
         with self._lock:
-            lost = self._on_disk(lambda disk: disk.put(records))
-            if lost is None:
-                lost = self._memory.put(records)
-            else:
+            if self._change(lambda disk: disk.put(records)):
                 self._outage.recovered()
                 self._move_to_disk()
-            self._account(lost)
+            else:
+                self._memory.put(records)
         self.arrived.set()
 
     def newest(self, most: int, most_bytes: int, skip: Container[Key]) -> list[tuple[Key, bytes]]:
@@ -96,18 +94,16 @@ class Spool:
         with self._lock:
             self._memory.remove(keys)
             self._undeleted.update(keys)
-            # Lowered first, so that a kill in between is not taken for damage.
-            self._ledger.held = max(self._ledger.held - len(self._undeleted), 0)
-            self._ledger.write(self._ledger_path)
-            self._on_disk(self._delete_confirmed)
-            self._account(Counter(rejected=sum(bool(receipt.rejection) for receipt in receipts)))
+            self._ledger.losses += Counter(rejected=sum(bool(receipt.rejection) for receipt in receipts))
+            if self._change(lambda disk: disk.remove(self._undeleted)):
+                self._undeleted.clear()
 
     def backlog(self) -> Backlog:
         with self._lock:
             added_s = self._on_disk(Shelf.oldest_added_s) or self._memory.oldest_added_s()
             shelves = [shelf for shelf in (self._memory, self._disk) if shelf]
             return Backlog(
-                records=self._memory.count + self._ledger.held,
+                records=self._memory.count + max(self._ledger.most - len(self._undeleted), 0),
                 size_bytes=sum(shelf.size_bytes for shelf in shelves),
                 oldest_age_s=max(time.time() - added_s, 0) if added_s else 0,
                 losses={reason: self._ledger.losses[reason] for reason in LOSSES},
@@ -116,27 +112,47 @@ class Spool:
     def close(self) -> None:
         with self._lock:
             self._move_to_disk()
-            self._account(Counter(full=self._memory.count))
+            self._count(Counter(full=self._memory.count))
             if self._disk:
                 self._disk.close()
-
-    def _delete_confirmed(self, disk: Shelf) -> None:
-        disk.remove(self._undeleted)
-        self._undeleted.clear()
+            self._closed = True
 
     def _move_to_disk(self) -> None:
-        if self._memory.count and (lost := self._on_disk(lambda disk: disk.put(self._memory.salvage()))) is not None:
+        if self._memory.count and self._change(lambda disk: disk.put(self._memory.salvage())):
             self._memory.remove(list(self._memory.newest()))
-            self._account(lost)
 
-    def _account(self, lost: Counter[str]) -> None:
-        self._ledger.losses += lost
+    def _count(self, lost: Counter[str]) -> None:
+        """Called before each commit, so that a kill can leave a loss counted too early, but never uncounted."""
+        ledger = self._ledger
+        ledger.losses += lost
         if self._disk:
-            self._ledger.held = max(self._disk.count - len(self._undeleted), 0)
+            ledger.least, ledger.most = min(ledger.least, self._disk.count), max(ledger.most, self._disk.count)
+        ledger.write(self._ledger_path)
+
+    def _change(self, action: Callable[[Shelf], None]) -> bool:
+        """Whether the disk took it."""
+
+        def attempt(disk: Shelf) -> bool:
+            losses = self._ledger.losses.copy()
+            try:
+                action(disk)
+            except sqlite3.DatabaseError:
+                self._ledger.losses = losses
+                raise
+            finally:
+                self._settle(disk)
+            return True
+
+        return bool(self._on_disk(attempt))
+
+    def _settle(self, disk: Shelf) -> None:
+        self._ledger.least = self._ledger.most = disk.count
         self._ledger.write(self._ledger_path)
 
     def _on_disk(self, action: Callable[[Shelf], Answer]) -> Answer | None:
         """The action's answer, after a repair if it needed one; or None if the disk is full or failing."""
+        if self._closed:  # A sender that was stuck on the network may come back late.
+            return None
         try:
             try:
                 return action(self._disk or self._open())
@@ -150,16 +166,17 @@ class Spool:
             return None
 
     def _open(self) -> Shelf:
-        disk = Shelf(self._path, self._cap_bytes)
+        disk = Shelf(self._path, self._cap_bytes, self._count)
         try:
             disk.open()
         except BaseException:
             disk.close()
             raise
         self._disk = disk
-        if (missing := self._ledger.held - disk.count) > 0:
+        if (missing := self._ledger.least - disk.count) > 0:
             log.warning("%s: %d records could not be recovered.", self._path, missing)
-        self._account(Counter(damaged=max(missing, 0)))
+            self._ledger.losses["damaged"] += missing
+        self._settle(disk)
         return disk
 
     def _repair(self, cause: Exception) -> None:
@@ -167,7 +184,7 @@ class Spool:
         log.warning("%s: damaged (%s). Recovering what can be read.", self._path, cause)
         if self._disk:
             self._disk.close()
-        self._disk = None
+        self._disk, self._ledger.least = None, self._ledger.most
         draft = self._path.with_suffix(".new")
         _remove(draft, Path(f"{draft}-journal"))
         old, new = Shelf(self._path, self._cap_bytes), Shelf(draft, self._cap_bytes)

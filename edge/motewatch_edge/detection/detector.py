@@ -48,4 +48,3 @@ class Detector:
             yield from self.flush()
             raise
         yield from self.flush()
-

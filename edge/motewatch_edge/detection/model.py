@@ -1,34 +1,32 @@
-"""Runs an ONNX detector."""
+"""An ONNX detector, checked and ready to run."""
 
 import hashlib
-import json
-from collections.abc import Iterator, Sequence
-from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from pydantic import ValidationError
 
-from motewatch_edge.arrays import Floats, Image
 from motewatch_edge.detection.detections import Detections
-from motewatch_edge.detection.metadata import FORMAT_VERSION, METADATA_KEY, ModelMetadata
+from motewatch_edge.detection.metadata import METADATA_KEY
+from motewatch_edge.detection.native import NativeNetwork
+from motewatch_edge.detection.session import open_session
+from motewatch_edge.detection.stock_yolo import StockYolo
 from motewatch_edge.errors import ModelError
-from motewatch_edge.stacks.stacker import Stack
+from motewatch_edge.stacks.stacker import Stack, Stacker
+from motewatch_edge.video.frame import Frame
 from motewatch_proto.errors import describe
 
 SHIPPED_MODEL = Path(__file__).with_name("mote.onnx")
 MAX_MODEL_BYTES = 2**30
 MIN_SCORE = 0.001
 
-_TILE_PX = 2048
-_OVERLAP_PX = 128  # More than the network sees round a point, so a tile's core comes out as the whole frame's would.
+_TRIAL_WH = (208, 112)
 
 
 class Model:
     """Holds no state between stacks, so any number of cameras and threads can share one."""
 
-    def __init__(self, path: Path | str | None = None, threads: int = 1) -> None:
+    def __init__(self, path: Path | str | None = None, threads: int = 1, device: str = "cpu") -> None:
         self.path = Path(path or SHIPPED_MODEL)
         try:
             if self.path.stat().st_size > MAX_MODEL_BYTES:
@@ -36,61 +34,40 @@ class Model:
             content = self.path.read_bytes()
         except OSError as error:
             raise ModelError(f"{self.path}: cannot read the model: {error.strerror}.") from None
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4
-        # Waiting threads would spin on the cores that decoding needs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        session = open_session(content, self.path, device, threads)
+        facts = session.get_modelmeta().custom_metadata_map
+        if METADATA_KEY not in facts and not {"names", "stride"} <= facts.keys():
+            raise ModelError(
+                f"{self.path}: the model does not describe itself. Export it with motewatch or Ultralytics."
+            )
         try:
-            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-        except Exception:  # noqa: BLE001 - ONNX Runtime's errors share no narrower base.
-            raise ModelError(f"{self.path}: not an ONNX model, or a damaged one.") from None
-        self.metadata = self._read_metadata()
-        self.id = f"{self.metadata.name}-{hashlib.sha256(content).hexdigest()[:12]}"
+            self.network = NativeNetwork(session) if METADATA_KEY in facts else StockYolo(session)
+        except (ValueError, LookupError, TypeError, SyntaxError) as error:
+            cause = describe(error) if isinstance(error, ValidationError) else error
+            raise ModelError(f"{self.path}: the model's description cannot be used: {cause}.") from None
+        self.metadata = self.network.metadata
+        self.provider: str = session.get_providers()[0]
+        self.sha256 = hashlib.sha256(content).hexdigest()
+        self.id = f"{self.metadata.name}-{self.sha256[:12]}"
+        self._try_out()
 
     def detect(self, stack: Stack) -> Detections:
         """Best first, with boxes cut to the picture."""
-        height, width = stack.planes[0].shape
-        rows = np.concatenate([self._tile(stack, *spans) for spans in product(_spans(width), _spans(height))])
+        try:
+            rows = self.network(stack)
+        except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors share no narrower base.
+            size, cause = "{}x{}".format(*stack.frame.size_wh), " ".join(str(error).split())[:200]
+            raise ModelError(f"{self.path}: the model fails on a {size} frame: {cause}") from None
+        if rows.shape[1:] != (6,) or not np.isfinite(rows).all():
+            raise ModelError(f"{self.path}: the model's output is not rows of six finite numbers.")
+        if (rows[:, 4:] < 0).any() or (rows[:, 4:] > (1.001, len(self.metadata.classes) - 1)).any():
+            raise ModelError(f"{self.path}: the model gives a score or a class that is out of range.")
         rows[:, :4] = rows[:, :4].clip(0, stack.frame.size_wh * 2)
         rows = rows[(rows[:, 4] >= MIN_SCORE) & (rows[:, 2:4] - rows[:, :2] > 0.1).all(axis=1)]
         return Detections.from_rows(rows[np.argsort(-rows[:, 4], kind="stable")])
 
-    def infer(self, planes: Sequence[Image]) -> Floats:
-        """The network's own output."""
-        batches = (np.ascontiguousarray(plane[None, None]) for plane in planes)
-        rows: Floats = self._session.run(None, dict(zip(self.metadata.stack.plane_names, batches, strict=True)))[0]
-        return rows
-
-    def _tile(self, stack: Stack, across: tuple[float, float], down: tuple[float, float]) -> Floats:
-        """The detections whose centres lie in the two spans."""
-        low_xy, high_xy = np.array([across, down]).T
-        left, top = np.maximum(low_xy - _OVERLAP_PX, 0).astype(int)
-        right, bottom = np.minimum(high_xy + _OVERLAP_PX, stack.planes[0].shape[::-1]).astype(int)
-        rows = self.infer([plane[top:bottom, left:right] for plane in stack.planes])
-        rows[:, :4] += (left, top, left, top)
-        centre_xy = (rows[:, :2] + rows[:, 2:4]) / 2
-        return rows[np.flatnonzero(((centre_xy >= low_xy) & (centre_xy < high_xy)).all(axis=1))]
-
-    def _read_metadata(self) -> ModelMetadata:
-        text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
-        if text is None:
-            raise ModelError(f"{self.path}: the model does not describe its input. Use one from `motewatch train`.")
-        try:
-            if (version := json.loads(text)["format_version"]) > FORMAT_VERSION:
-                raise ModelError(f"{self.path}: model format {version} is newer than this release. Upgrade motewatch.")
-            metadata = ModelMetadata.model_validate_json(text)
-        except ValidationError as error:
-            raise ModelError(f"{self.path}: the model's description is invalid: {describe(error)}.") from None
-        except (ValueError, KeyError, TypeError):
-            raise ModelError(f"{self.path}: the model's description is not JSON with a format_version.") from None
-        if [node.name for node in self._session.get_inputs()] != metadata.stack.plane_names:
-            raise ModelError(f"{self.path}: the model's inputs are not the planes that it describes.")
-        return metadata
-
-
-def _spans(side_px: int) -> Iterator[tuple[float, float]]:
-    """Cuts a side into about equal parts, so that the network's memory does not grow with the picture."""
-    parts = -(-side_px // _TILE_PX)
-    cuts = [side_px * part // parts // _OVERLAP_PX * _OVERLAP_PX for part in range(1, parts)]
-    return pairwise([-np.inf, *cuts, np.inf])
+    def _try_out(self) -> None:
+        """A model that loads may still fail when it runs, and that should be found before a camera depends on it."""
+        picture = np.full(_TRIAL_WH[::-1], 90, np.uint8)
+        picture[50:54, 100:104] = 220
+        self.detect(next(Stacker(self.metadata.stack).run([Frame.from_array(picture, 0)])))

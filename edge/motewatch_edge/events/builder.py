@@ -8,7 +8,6 @@ from functools import cache
 
 import numpy as np
 
-from motewatch_edge.arrays import Floats
 from motewatch_edge.detection.judge import Result
 from motewatch_edge.detection.model import Model
 from motewatch_edge.events import pictures
@@ -20,7 +19,7 @@ from motewatch_edge.video.frame import Frame
 from motewatch_proto.v1.records_pb2 import Record
 
 _LEAD_IN_CROPS = 3
-_MAX_CROPS = 16
+_MAX_CROPS = 20
 
 
 class EventBuilder:
@@ -35,7 +34,9 @@ class EventBuilder:
 
     def update(self, result: Result, wall_s: float, model: Model, rules: Rules) -> list[Record]:
         """`wall_s` is the wall-clock time of the result's frame."""
-        records = [record for track_id in self._sightings.keys() - result.open_tracks.keys() for record in self._end(track_id)]
+        records = [
+            record for track_id in self._sightings.keys() - result.open_tracks.keys() for record in self._end(track_id)
+        ]
         self._dismissed &= result.open_tracks.keys()
         self.storm.settle(result.time_s, rules.limits.max_events_per_minute)
         # However many tracks want this frame in colour, or as a JPEG, it is made once.
@@ -43,7 +44,7 @@ class EventBuilder:
         context_jpeg = cache(lambda: pictures.jpeg(frame.bgr(), pictures.CONTEXT_PX))
         if self._recent and self._recent[-1].size_wh != frame.size_wh:
             self._recent.clear()
-        crop_due = not self._recent or frame.time_s - self._recent[-1].time_s > 0.85 * pictures.CROP_INTERVAL_S
+        crop_due = not self._recent or frame.time_s - self._recent[-1].time_s > 0.9 * pictures.CROP_INTERVAL_S
         for found, centre_xy in zip(result.detections, result.detections.centre_xy, strict=True):
             track_id, share_xy = found.track_id, centre_xy / frame.size_wh
             if track_id not in result.open_tracks or track_id in self._dismissed or rules.masked(share_xy):
@@ -88,7 +89,7 @@ class EventBuilder:
         event.frame_width_px, event.frame_height_px = frame.size_wh
         sighting.describe(event)
         times_s, xs, ys = np.array(sighting.trail).T
-        for shown in (*self._recent, frame):
+        for shown in (*(recent for recent in self._recent if recent.time_s >= times_s[0]), frame):
             then_xy = np.array([np.interp(shown.time_s, times_s, axis) for axis in (xs, ys)])
             sighting.crops.append(closeup(shown.bgr(), then_xy, span_px(sighting.size_wh), pictures.CROP_PX))
         event.crop_webp = pictures.animation(sighting.crops)

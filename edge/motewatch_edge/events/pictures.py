@@ -9,7 +9,7 @@ from motewatch_edge.arrays import Image
 CONTEXT_PX = 960
 PREVIEW_PX = 480
 CROP_PX = 128
-CROP_INTERVAL_S = 0.15
+CROP_INTERVAL_S = 0.1
 
 
 def jpeg(image: Image, longest_px: int | None = None, quality: int = 70) -> bytes:

@@ -12,7 +12,9 @@ def span_px(size_wh: Floats) -> int:
 
 
 def closeup(image: Image, centre_xy: Floats, span: int, side_px: int) -> Image:
-    """The square of `span` pixels round a point, enlarged. Past an edge, the edge repeats."""
-    x, y = np.rint(centre_xy - span / 2) + (span - 1) / 2  # On whole pixels, so that nothing is blurred.
-    window = cv2.getRectSubPix(image, (span, span), (x, y))
+    """The square of `span` pixels round a point, enlarged. Near an edge it slides to stay within the picture."""
+    height, width = image.shape[:2]
+    span = min(span, height, width)
+    left, top = np.rint(centre_xy - span / 2).clip(0, (width - span, height - span)).astype(int)
+    window = image[top : top + span, left : left + span]
     return cv2.resize(window, (side_px, side_px), interpolation=cv2.INTER_CUBIC if side_px > span else cv2.INTER_AREA)

@@ -36,7 +36,13 @@ def _jsonl(file: TextIO, source: str, classes: Sequence[str], result: Result) ->
 def _csv(file: TextIO, source: str, classes: Sequence[str], result: Result) -> None:
     start = (_inert(source), result.index, f"{result.time_s:.4f}")
     csv.writer(file, lineterminator="\n").writerows(
-        (*start, found.track_id, *(f"{x:.2f}" for x in found.xyxy), f"{found.score:.4f}", _inert(classes[found.class_id]))
+        (
+            *start,
+            found.track_id,
+            *(f"{x:.2f}" for x in found.xyxy),
+            f"{found.score:.4f}",
+            _inert(classes[found.class_id]),
+        )
         for found in result.detections
     )
 

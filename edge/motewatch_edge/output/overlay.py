@@ -57,7 +57,9 @@ def _insets(image: Image, clean: Image, found: Detections, thickness: int) -> No
     side = int(min(max(min(height, width) / 4, 80), min(height, width) / 2))
     corners = [np.array([left, height - side]) for left in range(width - side, -1, -max(side, 1))] if side >= 16 else []
     free = [xy for xy in corners if not (np.abs(found.centre_xy - xy - side / 2) < side / 2 + 4).all(axis=1).any()]
-    for (left, top), centre_xy, size_wh, one in zip(free[:_INSETS], found.centre_xy, found.size_wh, found, strict=False):
+    for (left, top), centre_xy, size_wh, one in zip(
+        free[:_INSETS], found.centre_xy, found.size_wh, found, strict=False
+    ):
         span = span_px(size_wh)
         inset = closeup(clean, centre_xy, span, side)
         cv2.rectangle(inset, (0, 0), (side - 1, side - 1), _colour(one.track_id), 2 * thickness)

@@ -73,6 +73,12 @@ class Stacker:
         self._size_wh = (0, 0)
         return self._restart()
 
+    def retune(self, spec: StackSpec) -> list[Stack]:
+        """Finish the waiting frames as they would have been, and go on in the same take for another model."""
+        stacks = self._restart()
+        self._spec = spec
+        return stacks
+
     def _restart(self) -> list[Stack]:
         stacks = self._finish(before_s=math.inf)
         self._times_s, self._lumas, self._memory, self._interval_s = [], [], None, math.inf

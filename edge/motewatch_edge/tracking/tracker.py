@@ -14,7 +14,15 @@ from motewatch_edge.tracking import motion
 MAX_TRACKS = 1024
 
 _TRACK = np.dtype(
-    [*motion.FIELDS, ("id", int), ("hits", int), ("belief", float), ("evidence_s", float), ("seen_s", float), ("origin", float, 3)]
+    [
+        *motion.FIELDS,
+        ("id", int),
+        ("hits", int),
+        ("belief", float),
+        ("evidence_s", float),
+        ("seen_s", float),
+        ("origin", float, 3),
+    ]
 )
 _GATE = 14.0  # Squared standard deviations.
 _MAX_REACH_PX = 120.0
@@ -38,7 +46,9 @@ class Tracker:
     def confirmed(self) -> dict[int, tuple[float, float, float]]:
         """The time, x and y at which each confirmed track began, by id."""
         known = self._tracks["id"] != NO_TRACK
-        return dict(zip(self._tracks["id"][known].tolist(), map(tuple, self._tracks["origin"][known].tolist()), strict=True))
+        return dict(
+            zip(self._tracks["id"][known].tolist(), map(tuple, self._tracks["origin"][known].tolist()), strict=True)
+        )
 
     def forget(self) -> None:
         """End every track. Ids are not used again."""

@@ -29,7 +29,7 @@ class Frame:
         """Wrap a grey or BGR picture, which must not be changed afterwards."""
         if image.dtype != np.uint8 or not image.size or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
             raise SourceError(
-                f"a frame must be uint8, (height, width) grey or (height, width, 3) BGR; got {image.dtype} {image.shape}."
+                f"a frame must be uint8, (height, width) or (height, width, 3); got {image.dtype} {image.shape}."
             )
         height, width = image.shape[:2]
         if width * height > MAX_PIXELS:

@@ -211,6 +211,7 @@ class CameraStatus(_message.Message):
     EVENTS_FIELD_NUMBER: _builtins.int
     FRAME_AGE_S_FIELD_NUMBER: _builtins.int
     FAILURES_FIELD_NUMBER: _builtins.int
+    SUPPRESSED_EVENTS_FIELD_NUMBER: _builtins.int
     state: _builtins.str
     """connecting, ok, offline, frozen, covered, degraded, finished or failed."""
     problem: _builtins.str
@@ -223,6 +224,8 @@ class CameraStatus(_message.Message):
     """Since the last analysed frame arrived."""
     failures: _builtins.int
     """Frames on which analysis failed."""
+    suppressed_events: _builtins.int
+    """Tracks that raised no event because the camera was degraded."""
     @_builtins.property
     def camera(self) -> Global___Camera: ...
     def __init__(
@@ -238,10 +241,11 @@ class CameraStatus(_message.Message):
         events: _builtins.int = ...,
         frame_age_s: _builtins.float | None = ...,
         failures: _builtins.int = ...,
+        suppressed_events: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_frame_age_s", b"_frame_age_s", "camera", b"camera", "frame_age_s", b"frame_age_s"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_frame_age_s", b"_frame_age_s", "camera", b"camera", "events", b"events", "failures", b"failures", "frame_age_s", b"frame_age_s", "frames_analysed", b"frames_analysed", "frames_decoded", b"frames_decoded", "frames_skipped", b"frames_skipped", "problem", b"problem", "reconnects", b"reconnects", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_frame_age_s", b"_frame_age_s", "camera", b"camera", "events", b"events", "failures", b"failures", "frame_age_s", b"frame_age_s", "frames_analysed", b"frames_analysed", "frames_decoded", b"frames_decoded", "frames_skipped", b"frames_skipped", "problem", b"problem", "reconnects", b"reconnects", "state", b"state", "suppressed_events", b"suppressed_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__frame_age_s: _TypeAlias = _typing.Literal["frame_age_s"]  # noqa: Y015
     _WhichOneofArgType__frame_age_s: _TypeAlias = _typing.Literal["_frame_age_s", b"_frame_age_s"]  # noqa: Y015

@@ -68,10 +68,9 @@ class Scan(nn.Module):
             return features
         # The same sum with the differences and the norm folded into the weights: no full-size array but the planes.
         norm = self.stem_norm
-        assert norm.running_mean is not None and norm.running_var is not None
-        gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        gain = norm.weight * (norm.get_buffer("running_var") + norm.eps).rsqrt()
         weights = (self.stem.weight[:, :, None] * self.mixing[..., None, None]).sum(1) * gain[:, None, None, None]
-        total = F.conv2d(planes[0].float(), weights[:, :1], norm.bias - norm.running_mean * gain, STRIDE)
+        total = F.conv2d(planes[0].float(), weights[:, :1], norm.bias - norm.get_buffer("running_mean") * gain, STRIDE)
         for index in range(1, len(planes)):
             total = F.conv2d(planes[index].float(), weights[:, index : index + 1], None, STRIDE) + total
         return total

@@ -7,7 +7,7 @@ from torch import Tensor
 from motewatch_trainer.datasets.labels import Kind
 from motewatch_trainer.models.mote import STRIDE, Looks, Mote, peaks
 
-_LOOKS_PER_CROP = 12
+_CELLS_PER_LOOK = 128
 
 
 def mote_loss(model: Mote, planes: Tensor, labels: Tensor) -> dict[str, Tensor]:
@@ -15,14 +15,12 @@ def mote_loss(model: Mote, planes: Tensor, labels: Tensor) -> dict[str, Tensor]:
     split = list(planes.split(1, dim=1))
     heat, surroundings = model.scan(split)
     heat = heat.float()
-    crops, _, rows, columns = heat.shape
-    ranked = heat.detach().masked_fill(~peaks(heat.detach()), -1e4).flatten(1)
-    cells = ranked.topk(min(_LOOKS_PER_CROP, rows * columns)).indices
-    looks = model.look(
-        split, heat, surroundings, (cells + torch.arange(crops, device=heat.device)[:, None] * rows * columns).flatten()
-    )
-    cell_xy = (torch.stack([cells % columns, cells // columns], dim=-1) + 0.5) * STRIDE
-    return {"scan": _scan_loss(heat[:, 0], labels), **_look_loss(looks, cell_xy, labels)}
+    _, _, rows, columns = heat.shape
+    ranked = heat.detach().masked_fill(~peaks(heat.detach()), -1e4).flatten()
+    cells = ranked.topk(max(len(ranked) // _CELLS_PER_LOOK, 2)).indices
+    looks = model.look(split, heat, surroundings, cells)
+    cell_xy = (torch.stack([cells % columns, cells // columns % rows], dim=-1) + 0.5) * STRIDE
+    return {"scan": _scan_loss(heat[:, 0], labels), **_look_loss(looks, cell_xy, labels[cells // (rows * columns)])}
 
 
 def _wanted(kind: Tensor) -> Tensor:
@@ -53,13 +51,13 @@ def _scan_loss(heat: Tensor, labels: Tensor) -> Tensor:
 
 def _look_loss(looks: Looks, cell_xy: Tensor, labels: Tensor) -> dict[str, Tensor]:
     """A peak on or right beside an object is right, and must point at its centre. Only exact boxes teach size."""
-    kinds = labels[:, None, :, 4]
-    reach_wh = (labels[:, None, :, 2:4] / 2).clamp(min=6) + 2 * (kinds == Kind.IGNORED)[..., None]
-    distance = ((cell_xy[:, :, None] - labels[:, None, :, :2]).abs() / reach_wh).amax(-1)
+    kinds = labels[..., 4]
+    reach_wh = (labels[..., 2:4] / 2).clamp(min=6) + 2 * (kinds == Kind.IGNORED)[..., None]
+    distance = ((cell_xy[:, None] - labels[..., :2]).abs() / reach_wh).amax(-1)
     nearest, index = torch.where(_wanted(kinds), distance, torch.inf).min(-1)
-    target = labels.gather(1, index[..., None].expand(-1, -1, 5)).flatten(0, 1)
-    right = (nearest <= 1).flatten()
-    excused = ((distance <= 1) & (kinds == Kind.IGNORED)).any(-1).flatten() & ~right
+    target = labels.gather(1, index[:, None, None].expand(-1, 1, 5))[:, 0]
+    right = nearest <= 1
+    excused = ((distance <= 1) & (kinds == Kind.IGNORED)).any(-1) & ~right
     exact, count = right & (target[:, 4] == Kind.EXACT), right.sum().clamp(min=1)
     verdict = F.binary_cross_entropy_with_logits(looks.logit, right.float(), reduction="none") * ~excused
     off_centre = ((looks.centre_xy - target[:, :2]).abs() / target[:, 2:4].clamp(min=4).sqrt()).sum(1)

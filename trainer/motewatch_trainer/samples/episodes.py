@@ -60,7 +60,7 @@ class Episodes:
         return Episode(_compressed(rng, shots, fps) if rng.random() < 0.9 else shots, real=False)
 
     def _backdrop(self, rng: Generator, size_wh: Size) -> Scenery:
-        frame = read_picture(self.backdrops[rng.integers(len(self.backdrops))])
+        frame = read_picture(self.backdrops[int(rng.integers(len(self.backdrops)))])
         view = _View.random(rng, frame.size_wh, size_wh, log_uniform(rng, 0.35, 1.3))
         return Scenery.from_picture(view.picture(frame.luma), rng)
 

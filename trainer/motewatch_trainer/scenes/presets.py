@@ -41,7 +41,7 @@ def any_day(
     """Random weather and traffic. `make_scenery` is given the size that the camera's shake calls for."""
     width, height = size_wh
     scenery = make_scenery((width + 2 * optics.margin_px, height + 2 * optics.margin_px))
-    for thing in traffic.parked(rng, scenery, optics.noise, rng.integers(6)):
+    for thing in traffic.parked(rng, scenery, optics.noise, int(rng.integers(6))):
         thing.draw(scenery.luma, scenery, 0.5, optics.noise)
     behind = []
     if scenery.sky.any() and rng.random() < 0.6:

@@ -1,5 +1,6 @@
 """The parts of a scene that stay where they are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -34,7 +35,7 @@ class Scenery:
         def patch(chance: float) -> Floats:
             if rng is None or rng.random() > chance:
                 return nothing
-            return (3 * blobs(rng, (luma.shape[1], luma.shape[0]), 90) + rng.uniform(-1, 2)).clip(0, 1)
+            return np.asarray(3 * blobs(rng, (luma.shape[1], luma.shape[0]), 90) + rng.uniform(-1, 2)).clip(0, 1)
 
         return cls(luma.astype(np.float32), nothing, patch(0.35), patch(0.12), nothing)
 
@@ -166,7 +167,7 @@ class _Painter:
         for name, layer in self._masks.items():
             layer += mask * ((name in kinds) - layer)
 
-    def _strokes(self, lines: list[tuple[float, ...]]) -> Floats:
+    def _strokes(self, lines: Sequence[tuple[float, ...]]) -> Floats:
         """Each line is x, y, x, y, thickness."""
         mask = np.zeros((self._height, self._width), np.uint8)
         for *ends, thick in lines:
@@ -175,7 +176,7 @@ class _Painter:
         return mask / np.float32(255)
 
     def _tint(self, *bgr: float) -> Floats:
-        return (np.array(bgr) * self._rng.uniform(0.9, 1.08) * self._rng.uniform(0.97, 1.03, 3)).astype(np.float32)
+        return np.asarray(np.array(bgr) * self._rng.uniform(0.9, 1.08) * self._rng.uniform(0.97, 1.03, 3), np.float32)
 
     def _grey(self, low: float, high: float) -> Floats:
         return self._tint(*[self._rng.uniform(low, high)] * 3)

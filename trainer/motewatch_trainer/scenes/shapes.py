@@ -14,7 +14,7 @@ _CIRCLE = np.stack([np.cos(np.arange(10) * np.pi / 5), np.sin(np.arange(10) * np
 
 
 def _oval(x: float, y: float, wide: float, tall: float) -> Floats:
-    return _CIRCLE * (wide / 2, tall / 2) + (x, y)
+    return np.asarray(_CIRCLE * (wide / 2, tall / 2) + (x, y))
 
 
 def _polygon(*xy: float) -> Floats:
@@ -56,7 +56,10 @@ def car_side(swing: float) -> Parts:
 
 def car_front(swing: float) -> Parts:
     body = _polygon(-0.5, 0.3, -0.5, -0.05, -0.34, -0.45, 0.34, -0.45, 0.5, -0.05, 0.5, 0.3)
-    glass, lamps = _polygon(-0.4, -0.05, -0.3, -0.3, 0.3, -0.3, 0.4, -0.05), [_oval(x, 0.16, 0.2, 0.1) for x in (-0.33, 0.33)]
+    glass, lamps = (
+        _polygon(-0.4, -0.05, -0.3, -0.3, 0.3, -0.3, 0.4, -0.05),
+        [_oval(x, 0.16, 0.2, 0.1) for x in (-0.33, 0.33)],
+    )
     return [body, glass, _slab(-0.48, 0.28, 0.48, 0.45), _slab(-0.2, 0.1, 0.2, 0.22), *lamps]
 
 

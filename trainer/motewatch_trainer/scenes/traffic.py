@@ -20,7 +20,7 @@ def random_traffic(rng: Generator, scenery: Scenery, duration_s: float, noise: f
     for _ in range(count):
         place_xy = rng.random(2) * scenery.size_wh
         x, y = place_xy.astype(int)
-        flying = scenery.sky[y, x] > 0.5 or rng.random() < 0.3
+        flying = bool(scenery.sky[y, x] > 0.5) or rng.random() < 0.3
         choices = shapes.FLYING if flying else shapes.GROUNDED
         shape = choices[rng.integers(len(choices))]
         if flying:
@@ -34,7 +34,7 @@ def random_traffic(rng: Generator, scenery: Scenery, duration_s: float, noise: f
         company = rng.integers(2, 5) if rng.random() < (0.35 if shape is shapes.person else 0.1) else 1
         passes = int(np.clip(duration_s * speed / max(scenery.size_wh) * rng.uniform(0.3, 1.2), 1, 7))
         in_lane = not flying and rng.random() < 0.6
-        passes += rng.integers(4 if shape is shapes.person else 9) * in_lane
+        passes += int(rng.integers(4 if shape is shapes.person else 9)) * in_lane
         look = _look(rng, shape, size_px, heading, flying)
         for _ in range(passes):
             if not in_lane:

@@ -39,7 +39,7 @@ def check_agreement(network: nn.Module, model: Model) -> None:
     stack = _example(model.metadata, _CHECKED_WH)
     with torch.no_grad():
         expected: Floats = network(*_tensors(stack)).numpy()
-    actual = model.infer(stack.planes)
+    actual = model.network(stack)
     # Rounding may tip a borderline peak either way, and a barely trained network has hundreds of those.
     apart = cdist(expected / _TOLERANCE, actual / _TOLERANCE, "chebyshev")
     agreeing = min((apart <= 1).any(axis=0).sum(), (apart <= 1).any(axis=1).sum())
@@ -67,7 +67,7 @@ def _trace(network: nn.Module, metadata: ModelMetadata) -> onnx.ModelProto:
     graph: onnx.ModelProto = program.model_proto
     # The exporter notes each node's source line, with the paths of the machine that it ran on.
     for part in (graph.graph, *graph.graph.node, *graph.graph.value_info, *graph.graph.input, *graph.graph.output):
-        del part.metadata_props[:]
+        part.ClearField("metadata_props")
     onnx.helper.set_model_props(graph, {METADATA_KEY: metadata.model_dump_json()})
     return graph
 

@@ -27,6 +27,8 @@ def fit(
     """Train in place, and return the number of steps taken."""
     parameters = list(network.train().parameters())
     device = parameters[0].device
+    # Without hardware for it, bfloat16 is far slower than float32.
+    mixed = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
     groups = [
         {"params": [weights for weights in parameters if weights.ndim > 1], "weight_decay": 0.03},
         {"params": [weights for weights in parameters if weights.ndim <= 1], "weight_decay": 0.0},
@@ -39,7 +41,7 @@ def fit(
         for group in optimiser.param_groups:
             warm = min((done + 1 / settings.max_steps) / _WARM_UP, 1)
             group["lr"] = settings.learning_rate * warm * (1 + math.cos(math.pi * done)) / 2
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             terms = loss(planes, labels)
         losses = torch.stack(list(terms.values()))
         optimiser.zero_grad()

@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from typer import Context, Exit, Option
+
+from motewatch.commands import options
+
+
+def agent(
+    context: Context,
+    sources: options.Sources = None,
+    config: options.Config = None,
+    site: options.Site = None,
+    redis: options.Redis = None,
+    state: options.State = None,
+    model: options.ModelFile = None,
+    device: options.Device = None,
+    threads: options.Threads = None,
+    rate: options.Rate = None,
+    username: options.Username = None,
+    password_file: options.PasswordFile = None,
+    fps: options.Fps = None,
+    spool_bytes: Annotated[int | None, Option(metavar="N", help="The spool's cap. Default: 1 GiB.")] = None,
+    grpc: Annotated[str | None, Option(metavar="[HOST:]PORT|off", help="Default: 127.0.0.1:50051.")] = None,
+    metrics: Annotated[str | None, Option(metavar="[HOST:]PORT|off", help="Default: 127.0.0.1:9464.")] = None,
+    tls_cert: Annotated[str | None, Option(metavar="FILE", help="For gRPC. See `fleet certs`.")] = None,
+    tls_key: Annotated[str | None, Option(metavar="FILE")] = None,
+    token_file: options.TokenFile = None,
+) -> None:
+    """Watch a site's cameras, and send events to the aggregator. With only files, exit once all are confirmed."""
+    from motewatch.signals import stop_on_signals
+
+    stop = stop_on_signals()
+    from motewatch.settings import SettingsError, load
+    from motewatch_edge.agent.agent import Agent
+    from motewatch_edge.agent.serving import serve
+    from motewatch_edge.agent.settings import AgentSettings
+    from motewatch_edge.delivery.link import RedisLink
+
+    settings = load(AgentSettings, context.params)
+    if settings.redis is None:
+        raise SettingsError("--redis is needed.")
+    if serve(Agent(settings, RedisLink(settings.redis, settings.site)), stop):
+        raise Exit(1)

@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from typer import Context, Option
+
+from motewatch.commands import options
+
+
+def aggregator(
+    context: Context,
+    redis: options.Redis = None,
+    db: Annotated[str | None, Option(metavar="URL", help="Default: sqlite:///motewatch.db.")] = None,
+    host: options.Host = None,
+    port: options.Port = None,
+    token_file: options.TokenFile = None,
+    config: options.Config = None,
+) -> None:
+    """Store every site's events, and serve the console and the API."""
+    from motewatch.signals import stop_on_signals
+
+    stop = stop_on_signals()
+    from motewatch.settings import load
+    from motewatch_cloud.aggregator import Aggregator
+    from motewatch_cloud.settings import AggregatorSettings
+
+    settings = load(AggregatorSettings, context.params)
+    Aggregator(settings, settings.db.get_secret_value(), settings.redis).run(stop)

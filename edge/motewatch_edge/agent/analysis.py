@@ -1,0 +1,70 @@
+"""The half of a camera's work that runs on the inference threads: from stacks to spooled events."""
+
+import logging
+import time
+import uuid
+
+from motewatch_edge.agent.context import Shared
+from motewatch_edge.agent.feed import Analysed
+from motewatch_edge.agent.notices import Condition
+from motewatch_edge.cameras.config import CameraConfig
+from motewatch_edge.detection.judge import Judge
+from motewatch_edge.detection.model import Model
+from motewatch_edge.events.builder import EventBuilder
+from motewatch_edge.events.storm import SAMPLE_INTERVAL_S
+from motewatch_edge.stacks.stacker import Stack
+from motewatch_proto.errors import MotewatchError
+from motewatch_proto.outage import OutageLog
+from motewatch_proto.v1.records_pb2 import Record
+
+log = logging.getLogger(__name__)
+
+
+class Analysis:
+    def __init__(self, config: CameraConfig, shared: Shared, condition: Condition, id_space: uuid.UUID) -> None:
+        self.config = config
+        """May be replaced at any time by one with other rules."""
+        self.analysed = self.failures = self.events = 0
+        self.arrived_s: float | None = None
+        """When the newest frame behind the last result arrived, by the monotonic clock."""
+        self.builder = EventBuilder(config.name, id_space)
+        self._shared, self._condition, self._judge = shared, condition, Judge()
+        self._outage = OutageLog(log, config.name)
+
+    def analyse(self, model: Model, stack: Stack, arrived_s: float, ahead_s: float) -> None:
+        """The stack was completed by a frame that arrived at `arrived_s`, and is `ahead_s` later than its own."""
+        try:
+            self._analyse(model, stack, arrived_s, ahead_s)
+        except Exception as error:  # noqa: BLE001 - Whatever one frame does, the next and the other cameras go on.
+            self.failures += 1
+            self._outage.failed(str(error) if isinstance(error, MotewatchError) else f"analysis failed: {error!r}")
+        else:
+            self._outage.recovered()
+
+    def end_tracks(self, hurry: bool) -> None:
+        self._spool(self.builder.end_all(redraw=not hurry))
+
+    def _analyse(self, model: Model, stack: Stack, arrived_s: float, ahead_s: float) -> None:
+        config, stage = self.config, self._shared.stage_seconds.labels
+        stage("wait").observe(time.monotonic() - arrived_s)
+        with stage("detect").time():
+            result = self._judge(model, stack)
+        # Worked back from now, so that a step of the wall clock takes effect at once and distorts no duration.
+        wall_s = time.time() - (time.monotonic() - arrived_s) - ahead_s
+        with stage("events").time():
+            records = self.builder.update(result, wall_s, model, config)
+        self._spool(records)
+        self.analysed, self.arrived_s = self.analysed + 1, arrived_s
+        self._shared.feed.publish(Analysed(config.name, wall_s, model, result.detections, result.candidates))
+        if self.builder.storm.degraded:
+            limit = config.limits.max_events_per_minute
+            problem = f"over {limit} objects a minute, so only one in every {SAMPLE_INTERVAL_S:.0f} s is reported"
+            self._condition.analysis_is("degraded", problem)
+        else:
+            self._condition.analysis_is("ok")
+
+    def _spool(self, records: list[Record]) -> None:
+        if records:
+            with self._shared.stage_seconds.labels("spool").time():
+                self._shared.spool.put(records)
+            self.events += sum(record.revision == 1 for record in records)

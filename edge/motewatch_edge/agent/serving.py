@@ -1,0 +1,42 @@
+"""Runs an agent with its ports open."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from threading import Event
+
+from motewatch_edge.agent.agent import Agent
+from motewatch_edge.agent.metrics import MetricsServer
+from motewatch_edge.agent.settings import DEFAULT_GRPC, DEFAULT_METRICS, OFF
+from motewatch_edge.control.server import ControlServer
+from motewatch_edge.errors import ControlError
+
+log = logging.getLogger(__name__)
+
+Server = ControlServer | MetricsServer
+
+
+def serve(agent: Agent, stop: Event, until_done: bool = True) -> int:
+    """As `Agent.run`. An agent that only reads files is a batch job, and opens no port that was not asked for."""
+    settings, cameras = agent.settings, agent.state.cameras
+    batch = until_done and bool(cameras) and all(camera.kind == "file" for camera in cameras)
+    ports: list[tuple[str, Callable[[Agent, str], Server], str | int | None, str]] = [
+        ("grpc", ControlServer, settings.grpc, DEFAULT_GRPC),
+        ("metrics", MetricsServer, settings.metrics, DEFAULT_METRICS),
+    ]
+    with ExitStack() as servers:
+        for name, start, asked, default in ports:
+            if asked == OFF or (batch and asked is None):
+                continue
+            try:
+                server = start(agent, str(asked or default))
+            except OSError as error:
+                if error.filename:
+                    raise
+                if asked:
+                    raise ControlError(f"--{name}: cannot listen on {asked}: {error.strerror}.") from None
+                # Another agent on this box has the usual port. That is no reason to leave cameras unwatched.
+                server = start(agent, "127.0.0.1:0")
+            servers.enter_context(closing(server))
+            log.info("Serving %s on %s", name, server.address)
+        return agent.run(stop, until_done)

@@ -1,0 +1,48 @@
+"""Models that motewatch exported, which describe themselves."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
+
+import numpy as np
+from onnxruntime import InferenceSession
+
+from motewatch_edge.arrays import Floats, Image
+from motewatch_edge.detection.metadata import FORMAT_VERSION, METADATA_KEY, ModelMetadata
+from motewatch_edge.stacks.stacker import Stack
+
+_TILE_PX = 2048
+_OVERLAP_PX = 128  # More than the network sees round a point, so a tile's core comes out as the whole frame's would.
+
+
+class NativeNetwork:
+    def __init__(self, session: InferenceSession) -> None:
+        text = session.get_modelmeta().custom_metadata_map[METADATA_KEY]
+        if (version := json.loads(text)["format_version"]) > FORMAT_VERSION:
+            raise ValueError(f"its format, {version}, is newer than this release. Upgrade motewatch")
+        self.metadata = ModelMetadata.model_validate_json(text)
+        if [node.name for node in session.get_inputs()] != self.metadata.stack.plane_names:
+            raise ValueError("its inputs are not the planes that it describes")
+        self._session = session
+
+    def __call__(self, stack: Stack) -> Floats:
+        height, width = stack.planes[0].shape
+        return np.concatenate([self._tile(stack.planes, *spans) for spans in product(_spans(width), _spans(height))])
+
+    def _tile(self, planes: Sequence[Image], across: tuple[float, float], down: tuple[float, float]) -> Floats:
+        """The detections whose centres lie in the two spans."""
+        low_xy, high_xy = np.array([across, down]).T
+        left, top = np.maximum(low_xy - _OVERLAP_PX, 0).astype(int)
+        right, bottom = np.minimum(high_xy + _OVERLAP_PX, planes[0].shape[::-1]).astype(int)
+        batches = (np.ascontiguousarray(plane[None, None, top:bottom, left:right]) for plane in planes)
+        rows: Floats = self._session.run(None, dict(zip(self.metadata.stack.plane_names, batches, strict=True)))[0]
+        rows[:, :4] += (left, top, left, top)
+        centre_xy = (rows[:, :2] + rows[:, 2:4]) / 2
+        return rows[np.flatnonzero(~((centre_xy < low_xy) | (centre_xy >= high_xy)).any(axis=1))]
+
+
+def _spans(side_px: int) -> Iterator[tuple[float, float]]:
+    """Cuts a side into about equal parts, so that the network's memory does not grow with the picture."""
+    parts = -(-side_px // _TILE_PX)
+    cuts = [side_px * part // parts // _OVERLAP_PX * _OVERLAP_PX for part in range(1, parts)]
+    return pairwise([-np.inf, *cuts, np.inf])

@@ -1,0 +1,122 @@
+import uuid
+
+import cv2
+import numpy as np
+import pytest
+
+from motewatch_edge.cameras.health import PictureHealth
+from motewatch_edge.detection.detections import Detections
+from motewatch_edge.detection.judge import Result
+from motewatch_edge.events.builder import EventBuilder
+from motewatch_edge.events.rules import Rules
+from motewatch_edge.events.sighting import MAX_TRAIL
+from motewatch_edge.tracking.tracker import Tracker
+from motewatch_edge.video.frame import Frame
+
+EPOCH_S = 1_800_000_000
+LEFT, RIGHT = ([[x, 0], [x + 0.5, 0], [x + 0.5, 1], [x, 1]] for x in (0, 0.5))
+
+
+def watch(model, positions, duration_s, rules=None, builder=None):
+    """The records for 4 px objects that are at `positions(time_s)` in a 400x200 picture."""
+    builder, tracker, records = builder or EventBuilder("gate", uuid.uuid4()), Tracker(), []
+    for index in range(round(10 * duration_s)):
+        time_s, picture = index / 10, np.full((200, 400), 60, np.uint8)
+        for x, y in positions(time_s):
+            picture[round(y) - 2 : round(y) + 2, round(x) - 2 : round(x) + 2] = 250 - 40 * (index % 2)
+        rows = np.array([[x - 2, y - 2, x + 2, y + 2, 0.95, 0] for x, y in positions(time_s)])
+        found = tracker.update(Detections.from_rows(rows), time_s, 0.5)
+        result = Result(index, found, tracker.confirmed(), found, Frame.from_array(picture, time_s))
+        records += builder.update(result, EPOCH_S + time_s, model, Rules.model_validate(rules or {}))
+    return records
+
+
+def walker(time_s):
+    """From x = 20 to 140, all in the left half."""
+    return [(20 + 30 * (time_s - 1), 100)] if 1 <= time_s <= 5 else []
+
+
+def test_one_event_is_sent_when_confirmed_and_again_when_it_ends(model):
+    first, last = watch(model, walker, 9, {"zones": [{"name": "yard", "polygon": LEFT}]})
+    assert (first.id, first.revision, first.event.ended, last.revision, last.event.ended) == (
+        last.id,
+        1,
+        False,
+        2,
+        True,
+    )
+    assert first.time_us == last.time_us == (EPOCH_S + 1) * 10**6
+    assert first.event.duration_s < 0.7
+    event = last.event
+    assert (last.camera, event.model_id, event.zones) == ("gate", model.id, ["yard"])
+    assert (event.duration_s, event.speed_px_s, event.width_px, event.source_time_s) == pytest.approx((4, 30, 4, 1))
+    assert [(point.x, point.y) for point in (event.trail[0], event.trail[-1])] == [(20, 100), (140, 100)]
+    for record in (first, last):
+        assert cv2.imdecode(np.frombuffer(record.event.context_jpeg, np.uint8), cv2.IMREAD_COLOR).shape == (200, 400, 3)
+        crops = cv2.imdecodeanimation(np.frombuffer(record.event.crop_webp, np.uint8))[1].frames
+        assert len(crops) >= 3
+        assert all(crop[58:70, 58:70, :3].min() > 180 for crop in crops), "the object is not enlarged in the middle"
+
+
+@pytest.mark.parametrize(
+    ("rules", "reported"),
+    [
+        ({"zones": [{"polygon": RIGHT}]}, False),
+        ({"masks": [{"polygon": LEFT}]}, False),
+        ({"masks": [{"polygon": RIGHT}]}, True),
+        ({"zones": [{"polygon": LEFT}], "masks": [{"polygon": LEFT}]}, False),
+        ({"zones": [{"polygon": [[0.3, 0.4], [0.4, 0.4], [0.3, 0.7]]}]}, True),
+        ({"limits": {"min_size_px": 6}}, False),
+        ({"limits": {"max_size_px": 3}}, False),
+        ({"limits": {"min_speed_px_s": 40}}, False),
+        ({"limits": {"max_speed_px_s": 20}}, False),
+        ({"limits": {"min_duration_s": 5}}, False),
+        ({"limits": {"min_size_px": 3, "max_speed_px_s": 40, "min_duration_s": 3}}, True),
+    ],
+)
+def test_rules(model, rules, reported):
+    assert len(watch(model, walker, 9, rules)) == 2 * reported
+
+
+def test_an_event_ends_at_its_longest_duration_and_is_not_raised_again(model):
+    _, last = watch(model, walker, 9, {"limits": {"max_duration_s": 2}})
+    assert last.event.duration_s == pytest.approx(2)
+
+
+def test_a_long_track_has_a_bounded_trail_that_still_spans_it(model):
+    _, last = watch(model, lambda t: [(200 + 50 * np.sin(t / 9), 100)] if t < 120 else [], 124)
+    assert len(last.event.trail) <= MAX_TRAIL
+    assert last.event.trail[-1].time_s == pytest.approx(119.9)
+
+
+def test_a_swarm_degrades_the_camera_instead_of_flooding_and_it_recovers(model):
+    def swarm(time_s):
+        return (
+            [(x, y) for x in range(10, 400, 40) for y in range(10, 200, 40)] if time_s % 6 < 2 and time_s < 30 else []
+        )
+
+    rules, builder = {"limits": {"max_events_per_minute": 10}}, EventBuilder("gate", uuid.uuid4())
+    assert len({record.id for record in watch(model, swarm, 30, rules, builder)}) == 10 + 2
+    assert (builder.storm.degraded, builder.storm.suppressed) == (True, 5 * 50 - 12)
+    builder.storm.settle(95, 10)
+    assert not builder.storm.degraded
+
+
+def test_a_frozen_or_covered_picture_is_noticed_and_dusk_is_not():
+    rng, health = np.random.default_rng(0), PictureHealth()
+    view, clock = np.tile(np.linspace(40, 220, 160), (90, 1)), iter(np.arange(0, 9000, 0.5))
+
+    def after(duration_s, picture):
+        frames = (
+            Frame.from_array(picture(step).clip(0, 255).astype(np.uint8), next(clock)) for step in range(2 * duration_s)
+        )
+        return [health.see(frame) for frame in frames]
+
+    def noise():
+        return rng.normal(0, 3, view.shape)
+
+    assert set(after(30, lambda _: view + noise())) == {"ok"}
+    assert after(25, lambda _: view)[30::19] == ["ok", "frozen"]
+    assert after(8, lambda _: 20 + view / 30 + noise())[::15] == ["ok", "covered"]
+    assert after(2, lambda _: view + noise())[-1] == "ok"
+    assert set(after(1800, lambda step: view * 0.08 ** (step / 3600) + noise())) == {"ok"}
