@@ -19,6 +19,24 @@ class SettingsError(MotewatchError):
     pass
 
 
+class _AsTyped(yaml.SafeLoader):
+    """Leaves every value as text for pydantic, which knows its type: YAML would read the password 0123 as 83."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """YAML would keep the last of two equal keys, and drop a list of cameras in silence."""
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
 def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
     """`flags` holds None, or nothing, for whatever was not given, and the file's path under `config`."""
     given = {name: value for name, value in flags.items() if value is not None and value not in ([], ())}
@@ -48,7 +66,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise SettingsError(f"{path}: a settings file may be at most {MAX_FILE_BYTES >> 20} MiB.")
-        content = yaml.safe_load(path.read_bytes())
+        content = yaml.load(path.read_bytes(), _AsTyped)
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:

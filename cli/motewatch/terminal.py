@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -17,7 +17,8 @@ _LOGGED_PROGRESS_S = 10
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, because a progress bar replaces the stream to keep itself below the messages.
-        print(self.format(record), file=sys.stderr, flush=True)
+        with suppress(OSError):  # A full disk under the log must not stop the work.
+            print(self.format(record), file=sys.stderr, flush=True)
 
 
 def start_logging(timestamps: bool = False) -> None:

@@ -5,6 +5,7 @@ from urllib.parse import quote, unquote
 
 # People paste passwords with @, / and # unescaped, so the credentials run to the last @.
 _CREDENTIALS = re.compile(r"(?<=://)(?P<user>[^:/]*)(?::(?P<password>.*))?@", re.DOTALL)
+_UNESCAPED = "!$&'()*,;="
 _PORT_THEN_PATH = re.compile(r"\d{1,5}/[^@]*")
 _SECRET_FIELD = re.compile(r"((?:pass|pwd|pas|psw|token|key|secret|auth|sig)\w*=)[^&;]*", re.IGNORECASE)
 
@@ -26,7 +27,7 @@ def with_credentials(url: str, user: str | None = None, password: str | None = N
         password = unquote(found["password"] or "") if password is None else password
     if not user and not password:
         return url
-    return url.replace("://", f"://{quote(user or '', safe='')}:{quote(password or '', safe='')}@", 1)
+    return url.replace("://", f"://{quote(user or '', _UNESCAPED)}:{quote(password or '', _UNESCAPED)}@", 1)
 
 
 def origin(url: str) -> str:

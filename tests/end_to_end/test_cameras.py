@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import signal
 import socket
 import time
@@ -21,7 +22,7 @@ from tests.rig.clips import camera_like, plant
 from tests.rig.processes import eventually, free_port
 from tests.rig.servers import Agent
 
-PASSWORD = "s3cr:et@/#?%41 +&é"
+PASSWORD = "s3cret@/#?%41 +&é"  # mediamtx takes no colon, so the HTTP camera adds one.
 
 
 def kinds(aggregator, camera):
@@ -39,18 +40,26 @@ def http_camera(clip):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200)
-            self.send_header(
-                "Content-Type", "multipart/x-mixed-replace;boundary=cut" if "mjpeg" in self.path else "text/html"
+            allowed = (
+                self.headers["Authorization"] == f"Basic {base64.b64encode(f'admin:{PASSWORD}:1'.encode()).decode()}"
             )
+            if self.path != "/mjpeg":
+                return self.answer(200, {"Content-Length": 5000}, [b"<p>Log in " * 500])
+            if not allowed:
+                return self.answer(401, {"WWW-Authenticate": 'Basic realm="camera"', "Content-Length": 0}, [])
+            part = b"--cut\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n"
+            parts = [part % (len(jpeg), jpeg) for jpeg in jpegs[::2]]
+            return self.answer(200, {"Content-Type": "multipart/x-mixed-replace;boundary=cut"}, parts * 100)
+
+        def answer(self, status, headers, parts):
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.end_headers()
             with suppress(OSError):
-                for jpeg in jpegs[::2] * 100 if "mjpeg" in self.path else ():
-                    self.wfile.write(
-                        b"--cut\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
-                    )
+                for part in parts:
+                    self.wfile.write(part)
                     time.sleep(2 / clip.fps)
-                self.wfile.write(b"<html>Please log in</html>")
 
         def log_message(self, *_):
             pass
@@ -75,7 +84,7 @@ def test_each_fault_is_named_none_touches_another_camera_and_no_password_shows(t
             "from a file": {"source": live.url, "username": "admin", "password_file": "password", "rate": 5},
             "from a variable": {"source": live.url, "username": "admin", "password_env": "GATE"},
             "pasted": {"source": live.url.replace("//", f"//admin:{PASSWORD.replace('%', '%25')}@")},
-            "motion JPEG": {"source": f"{http}/mjpeg"},
+            "motion JPEG": {"source": f"{http}/mjpeg", "username": "admin", "password": f"{PASSWORD}:1"},
         }
         faulty = {
             "refused the password": live.url.replace("//", "//admin:s3cr-wrong@"),
@@ -94,7 +103,7 @@ def test_each_fault_is_named_none_touches_another_camera_and_no_password_shows(t
             for name in faulty:
                 assert name in now[name].problem
                 assert eventually(lambda: kinds(aggregator, name)) == ["offline"]  # noqa: B023
-                assert agent.output.count(f" {name}: ") == 1, "repeats are not logged"
+                assert len(re.findall(rf":\d\d {name}: ", agent.output)) == 1, "repeats are not logged"
             assert all(now[name].reconnects == 0 for name in working)
             slow = now["from a file"]
             assert 3.5 < slow.frames_decoded / (slow.frames_analysed + slow.frames_skipped + 2) < 4.5

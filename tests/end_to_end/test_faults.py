@@ -99,6 +99,7 @@ def test_every_spooled_event_is_stored_once_and_intact_or_counted(tmp_path, redi
         with Agent(tmp_path, redis.url) as drainer:
             eventually(lambda: drainer.client.status().spool_records == 0)
             losses = dict(drainer.client.status().losses)
+            assert drainer.kill(signal.SIGTERM) == 0
 
     items, begun, spooled = aggregator.items("events"), site.written("begun"), site.written("spooled")
     stored = {item["id"]: item for item in items}
@@ -121,7 +122,7 @@ def test_every_spooled_event_is_stored_once_and_intact_or_counted(tmp_path, redi
     else:
         assert losses["full"] > 0
         assert losses["damaged"] > 0
-        eventually(lambda: f"{losses['full']} records were dropped" in json.dumps(aggregator.items("notices")))
+        assert any(f"{losses['full']} records were dropped" in one["message"] for one in aggregator.items("notices"))
 
 
 def test_a_dead_aggregator_cannot_fill_redis(tmp_path, redis):

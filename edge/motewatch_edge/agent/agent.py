@@ -77,6 +77,7 @@ class Agent:
                 done = read and not backlog.records
                 if not losses.check(backlog.losses, now=done) and done:
                     break
+            losses.check(spool.backlog().losses, now=True)
         finally:
             self._shut_down(sender, link_stop)
         return sum(camera.condition.state[0] == "failed" for camera in self.cameras.values())

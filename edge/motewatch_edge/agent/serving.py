@@ -20,7 +20,7 @@ def serve(agent: Agent, stop: Event, until_done: bool = True) -> int:
     """As `Agent.run`. An agent that only reads files is a batch job, and opens no port that was not asked for."""
     settings, cameras = agent.settings, agent.state.cameras
     batch = until_done and bool(cameras) and all(camera.kind == "file" for camera in cameras)
-    ports: list[tuple[str, Callable[[Agent, str], Server], str | int | None, str]] = [
+    ports: list[tuple[str, Callable[[Agent, str], Server], str | None, str]] = [
         ("grpc", ControlServer, settings.grpc, DEFAULT_GRPC),
         ("metrics", MetricsServer, settings.metrics, DEFAULT_METRICS),
     ]
@@ -29,7 +29,7 @@ def serve(agent: Agent, stop: Event, until_done: bool = True) -> int:
             if asked == OFF or (batch and asked is None):
                 continue
             try:
-                server = start(agent, str(asked or default))
+                server = start(agent, asked or default)
             except OSError as error:
                 if error.filename:
                     raise

@@ -24,15 +24,14 @@ def split_address(address: str) -> tuple[str, int]:
     return host or "127.0.0.1", int(port)
 
 
-def _address(text: str | bool) -> str:
-    # YAML reads a bare `off` as false.
-    return OFF if text in (OFF, False) else "{}:{}".format(*split_address(str(text)))
+def _address(text: str) -> str:
+    return OFF if text.lower() == OFF else "{}:{}".format(*split_address(text))
 
 
-Address = Annotated[str | int, AfterValidator(_address)]
+Address = Annotated[str, AfterValidator(_address)]
 
 
-class AgentSettings(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
+class AgentSettings(BaseModel, frozen=True, extra="forbid"):
     site: SiteName
     redis: RedisUrl | None
     state: Path
@@ -82,5 +81,5 @@ class AgentSettings(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_st
         return CameraConfig.model_validate(fields)
 
 
-def _exposed(address: str | int | None) -> bool:
+def _exposed(address: str | None) -> bool:
     return address not in (None, OFF) and not is_loopback(split_address(str(address))[0])

@@ -16,7 +16,7 @@ SCHEMES = ("rtsp", "rtsps", "http", "https")
 DEFAULT_LIVE_RATE = 10.0
 
 
-class CameraConfig(Rules, frozen=True, coerce_numbers_to_str=True):
+class CameraConfig(Rules, frozen=True):
     name: str = Field(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f\x7f]+$")
     source: SecretStr = Field(min_length=1, max_length=4096)
     username: str | None = None
@@ -64,7 +64,10 @@ class CameraConfig(Rules, frozen=True, coerce_numbers_to_str=True):
         if self.kind != "network":
             return source
         scheme, rest = source.split("://", 1)
-        return with_credentials(f"{scheme.lower()}://{rest}", self.username, self.read_password())
+        url = with_credentials(f"{scheme.lower()}://{rest}", self.username, self.read_password())
+        if url.startswith("rtsp") and re.match(r"\w+://[^/@]{128,}@", url):  # FFmpeg would cut them short in silence.
+            raise SourceError("the user name and password come to over 127 characters once escaped")
+        return url
 
     def same_stream(self, other: Self) -> bool:
         rules = set(Rules.model_fields)

@@ -60,7 +60,8 @@ def stay_connected(config: CameraConfig, inbox: Inbox, stop: Event) -> None:
             _read(container, released, inbox, stop)
             fault: Exception = EOFError()
         except (av.FFmpegError, SourceError, OSError, ValueError) as error:
-            fault = error
+            # RTSP reports a handshake that was cut short by the deadline as invalid data.
+            fault = TimeoutError() if not container and time.monotonic() - started_s >= _TIMEOUTS_S[0] else error
         failures = 0 if container and time.monotonic() - started_s > _STABLE_S else failures + 1
         refused = isinstance(fault, av.HTTPUnauthorizedError | av.HTTPForbiddenError)
         delay_s = min(0.5 * 2 ** min(failures, 8), PASSWORD_RETRY_S if refused else MAX_RETRY_S)

@@ -1,6 +1,8 @@
 """Whether a camera that sends frames is still seeing anything."""
 
 import math
+import zlib
+from collections import deque
 
 import cv2
 import numpy as np
@@ -20,6 +22,7 @@ class PictureHealth:
         self._sample: Image = np.empty(0, np.uint8)
         self._looked_s = self._changed_s = self._detailed_s = -math.inf
         self._usual_detail = 0.0
+        self._checksums: deque[int] = deque(maxlen=64)
 
     def see(self, frame: Frame) -> str:
         """ok, frozen or covered."""
@@ -28,7 +31,7 @@ class PictureHealth:
             if self._looked_s == -math.inf:
                 self._detailed_s = now_s
             sample = frame.luma[::2, ::2].copy()
-            if not np.array_equal(sample, self._sample):
+            if self._has_changed(sample):
                 self._changed_s = now_s
             # Averaged first, so that the noise of a sensor in the dark does not pass for detail.
             detail = float(cv2.resize(sample, (32, 18), interpolation=cv2.INTER_AREA).std())
@@ -42,3 +45,12 @@ class PictureHealth:
         if self._looked_s - self._detailed_s >= COVERED_S:
             return "covered"
         return "frozen" if self._looked_s - self._changed_s >= FROZEN_S else "ok"
+
+    def _has_changed(self, sample: Image) -> bool:
+        """An encoder that is fed one picture still sharpens it after each key frame, but in the same way each time."""
+        checksum = zlib.crc32(sample)
+        repeated = checksum in self._checksums
+        self._checksums.append(checksum)
+        return sample.shape != self._sample.shape or cv2.norm(sample, self._sample, cv2.NORM_INF) > (
+            32 if repeated else 2
+        )

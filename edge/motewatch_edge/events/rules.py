@@ -18,7 +18,7 @@ class Point(NamedTuple):
     y: Share = 0.0
 
 
-class Zone(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
+class Zone(BaseModel, frozen=True, extra="forbid"):
     name: str = Field("", max_length=64)
     polygon: tuple[Point, ...] = Field(min_length=3, max_length=256)
     """From 0 to 1 across and down, so that it holds at any resolution."""

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from motewatch_edge.detection.detections import Detections
+from motewatch_trainer.datasets.labels import Kind, Labels
+from motewatch_trainer.metrics.centre import Tally
+from motewatch_trainer.models.mote import STACK
+from motewatch_trainer.samples.crops import Crops
+from motewatch_trainer.samples.episodes import Episodes
+from motewatch_trainer.samples.pool import Pool
+from motewatch_trainer.scenes import shapes
+from motewatch_trainer.scenes.camera import Camera, Optics
+from motewatch_trainer.scenes.movers import Mover
+from motewatch_trainer.scenes.scene import Scene
+from motewatch_trainer.scenes.scenery import Scenery
+
+
+def lone_dot(x, y, size_px=3.0, tone=220.0, speed=20.0, shake_px=0.0):
+    optics = Optics(noise=0, shake_px=shake_px)
+    scenery = Scenery.from_picture(np.full((64 + 2 * optics.margin_px,) * 2, 50))
+    mover = Mover(shapes.dot, size_px, np.array([0, 2.0]), np.array([[x - speed, y], [x + speed, y]]), (tone,))
+    return Scene(scenery, Camera(np.random.default_rng(0), optics, (64, 64)), [mover]).render(1.0)
+
+
+@given(st.floats(20, 44), st.floats(20, 44), st.floats(2, 12), st.sampled_from([0, 2]))
+def test_a_label_is_centred_on_its_object_to_a_fraction_of_a_pixel(x, y, size_px, shake_px):
+    frame, labels = lone_dot(x, y, size_px, shake_px=shake_px)
+    light = frame.luma - 50.0
+    centroid = [(light.sum(axis=axis) * (np.arange(64) + 0.5)).sum() / light.sum() for axis in (0, 1)]
+    assert labels.centre_xy[0] == pytest.approx(centroid, abs=0.25)
+    assert (labels.size_wh[0, 0], labels.kind[0]) == (pytest.approx(size_px), Kind.EXACT)
+
+
+@pytest.mark.parametrize("how", [{"tone": 51}, {"speed": 0}])
+def test_what_nobody_could_find_is_ignored(how):
+    assert lone_dot(30, 30, **how)[1].kind.tolist() == [Kind.IGNORED]
+
+
+def test_crops_follow_from_the_seed_and_the_index():
+    first, again, other = (Crops(Episodes([], [], 52), STACK, seed)[3] for seed in (0, 0, 1))
+    assert all(map(torch.equal, first, again))
+    assert not torch.equal(first[0], other[0])
+
+
+def test_labels_follow_the_pixels_through_every_change_that_the_pool_makes():
+    torch.manual_seed(0)
+    planes, pool = torch.zeros(1, 2, 36, 36, dtype=torch.uint8), Pool(4, 1, torch.device("cpu"))
+    planes[0, :, 20:22, 8:14] = 255
+    pool.add(planes, torch.tensor([[[11.0, 21, 6, 2, Kind.EXACT]]]))
+    for _ in range(4):
+        batch, labels = pool.batch(100)
+        for (picture, restlessness), ((x, y, width, height, _),) in zip(batch, labels.int().tolist(), strict=True):
+            inside = restlessness[y - height // 2 : y + height // 2, x - width // 2 : x + width // 2]
+            assert inside.sum() == restlessness.sum() == 12 * 255
+            assert picture[y, x] != picture[0, 0]
+
+
+def test_the_centre_metric():
+    total = Tally()
+    truth = Labels.from_rows(
+        [(10, 10, 12, 12, Kind.LOOSE, 0), (50, 50, 52, 52, Kind.LOOSE, 1), (90, 90, 92, 92, Kind.IGNORED, 2)]
+    )
+    found = [(18, 11, 0.9), (11, 11, 0.5), (19, 11, 0.95), (91, 91, 0.99)]
+    total.add(Detections.from_rows(np.array([(x - 1, y - 1, x + 1, y + 1, score, 0) for x, y, score in found])), truth)
+    assert (total.hits, total.false, total.average_precision()) == ([0.9, 0], [0.95], 0.25)
