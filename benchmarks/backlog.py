@@ -1,7 +1,6 @@
 """Draining a spool of 100,000 events through Redis into the database, while a live camera raises new ones."""
 
 import sqlite3
-import time
 from contextlib import closing
 
 from benchmarks.report import Report

@@ -1,8 +1,8 @@
+# The shipped model. docs/models.md gives the command.
 licences: [CC0]
-validation_sites: [bare-tree, forest-line, far-forest, corridor, hall, highway-1]
-size: 128
-batch: 384
+# far-forest shows walkers and insects that have no labels, and training on it would teach the model to miss them.
+validation_sites: [forest-line, far-forest, corridor, hall, highway-1]
+max_steps: 50000
 reuse: 10
-pool: 250000
-learning_rate: 0.004
-max_steps: 100000
+pool: 60000
+workers: 1

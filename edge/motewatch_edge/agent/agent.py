@@ -65,6 +65,8 @@ class Agent:
         sender.start()
         losses, model = LossReporter(spool), self.shared.model
         log.info("Site %s: running %s on %s.", self.settings.site, model.id, model.provider)
+        if not self.state.cameras:
+            log.warning("There are no cameras. Name some as sources or in --config, or use `motewatch fleet add`.")
         try:
             with self._changing:
                 self._match_cameras()

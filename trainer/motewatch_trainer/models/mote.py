@@ -15,8 +15,9 @@ from motewatch_edge.stacks.spec import StackSpec
 STACK = StackSpec(offsets_s=(0, -0.5, 0.5, -0.15, 0.15, -1.5), memory_s=6, size_multiple=16)
 STRIDE = 4
 LOOK_CELLS = 9
-MAX_LOOKS = 512
-MIN_SCAN_SCORE = 0.08
+# Every strong peak gets a look. So do the best of the weak ones, but only so many: a busy view has thousands.
+STRONG_PEAK, MAX_LOOKS = 0.4, 512
+WEAK_PEAK, USUAL_LOOKS = 0.12, 32
 TYPICAL_SIZE_PX = 8.0
 
 _SCANNED_PLANES = (0, 1, 2, 6, 7)  # Now, half a second either side, background and restlessness.
@@ -117,10 +118,12 @@ class Mote(nn.Module):
         heat, surroundings = self.scan(list(planes))
         logits = heat.flatten()
         # The best cell always gets a look, so that no later array is empty.
-        floor = torch.minimum(logits.max(), torch.tensor(MIN_SCAN_SCORE).logit())
+        floor = torch.minimum(logits.max(), torch.tensor(WEAK_PEAK).logit())
         cells = (peaks(heat).flatten() & (logits >= floor)).nonzero()[:, 0]
         torch._check(cells.shape[0] > 0)
-        cells = cells[logits[cells].topk(torch.sym_min(cells.shape[0], MAX_LOOKS)).indices]
+        best, order = logits[cells].topk(torch.sym_min(cells.shape[0], MAX_LOOKS))
+        cells = cells[order][(best.sigmoid() >= STRONG_PEAK) | (torch.arange(best.shape[0]) < USUAL_LOOKS)]
+        torch._check(cells.shape[0] > 0)
         looks = self.look(list(planes), heat, surroundings, cells)
         # Several peaks on one object all point at its centre; the best of them stays.
         apart_xy = (looks.centre_xy[:, None] - looks.centre_xy).abs() - (0.45 * looks.size_wh).clamp(min=3)

@@ -73,7 +73,7 @@ def _split(settings: TrainSettings) -> tuple[list[Clip], list[Clip]]:
     """Clips to train on, and clips from other sites to score."""
     clips = read_clips(settings.data, Kind.EXACT if settings.exact_boxes else Kind.LOOSE) if settings.data else []
     sites = sorted({clip.site for clip in clips})
-    aside = sites[1::5] if settings.validation_sites is None else settings.validation_sites
+    aside = sites[1::5] if settings.validation_sites is None else list(map(str.casefold, settings.validation_sites))
     if unknown := sorted(set(aside) - set(sites)):
         raise DataError(f"validation_sites names {', '.join(unknown)}, but the data's sites are: {', '.join(sites)}.")
     allowed = {licence.casefold() for licence in settings.licences}
