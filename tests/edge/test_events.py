@@ -19,7 +19,7 @@ LEFT, RIGHT = ([[x, 0], [x + 0.5, 0], [x + 0.5, 1], [x, 1]] for x in (0, 0.5))
 
 def watch(model, positions, duration_s, rules=None, builder=None):
     """The records for 4 px objects that are at `positions(time_s)` in a 400x200 picture."""
-    builder, tracker, records = builder or EventBuilder("gate", uuid.uuid4()), Tracker(), []
+    builder, tracker, records = builder or EventBuilder("gate", uuid.uuid4()), Tracker((400, 200)), []
     for index in range(round(10 * duration_s)):
         time_s, picture = index / 10, np.full((200, 400), 60, np.uint8)
         for x, y in positions(time_s):

@@ -13,14 +13,14 @@ def dots(centres_xy, score=0.95):
 
 def follow(positions, fps, duration_s, score=0.95):
     """Each frame's track ids."""
-    tracker = Tracker()
+    tracker = Tracker((3000, 3000))
     times_s = np.arange(0, duration_s, 1 / fps)
     return [tracker.update(dots(positions(time_s), score), time_s, 0.5).track_id.tolist() for time_s in times_s]
 
 
 @given(fps=st.sampled_from([5, 10, 30, 60]), speed=st.floats(0, 400), heading=st.floats(0, 6.3))
 def test_a_3_px_object_keeps_one_id_at_any_speed_and_rate(fps, speed, heading):
-    ids = follow(lambda t: [(t * speed * np.cos(heading), t * speed * np.sin(heading))], fps, 3)
+    ids = follow(lambda t: [1500 + t * speed * np.array([np.cos(heading), np.sin(heading)])], fps, 3)
     assert ids[0] == [-1]
     assert ids[fps:] == [[1]] * (2 * fps)
 
@@ -35,6 +35,11 @@ def test_a_track_outlasts_a_short_absence_only(hidden_s, last_id):
     assert follow(lambda t: [] if 2 < t < 2 + hidden_s else [(30 * t, 50)], 10, 8)[-1] == [last_id]
 
 
+def test_what_enters_where_another_has_just_left_is_a_new_track():
+    ids = follow(lambda t: [(100 - 50 * t, 200)] if t < 2 else [(50 * (t - 2.6), 210)] if t > 2.6 else [], 10, 4)
+    assert (ids[15], ids[-1]) == ([1], [2])
+
+
 def test_faint_or_fleeting_detections_are_never_confirmed():
     assert np.max(follow(lambda t: [(10, 10)], 30, 10, score=0.3)) == -1
     rng = np.random.default_rng(0)
@@ -42,7 +47,7 @@ def test_faint_or_fleeting_detections_are_never_confirmed():
 
 
 def test_the_table_is_bounded_and_confirmed_tracks_survive_a_swarm():
-    rng, tracker = np.random.default_rng(0), Tracker()
+    rng, tracker = np.random.default_rng(0), Tracker((10**7, 10**7))
     for index in range(40):
         swarm = rng.random((2 * MAX_TRACKS * (index > 30), 2)) * 1e6 + 1000
         found = tracker.update(dots([(index, 0), *swarm]), index / 30, 0.5)

@@ -50,7 +50,7 @@ class Judge:
     def __call__(self, model: Model, stack: Stack) -> Result:
         if stack.take != self._take:
             self._take = stack.take
-            self._tracker.forget()
+            self._tracker.restart(stack.frame.size_wh)
         found, threshold = _NOTHING if stack.frame.damaged else model.detect(stack), model.metadata.threshold
         if stack.still:
             # Looks alone may be reported, but they are no evidence that anything moves.

@@ -21,7 +21,7 @@ FIELDS = [
 
 _FIRST_SPEED = 150.0  # px/s, as a standard deviation: nothing is known of a new track's speed.
 _AGILITY = 12.0  # px/s by which a hovering object's speed changes in a second.
-_AGILITY_PER_SPEED = 0.8
+_AGILITY_PER_SPEED = 1.0
 
 
 def start(tracks: Table, centre_xy: Floats, size_px: Floats) -> None:

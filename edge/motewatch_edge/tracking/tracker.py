@@ -27,6 +27,7 @@ _TRACK = np.dtype(
 _GATE = 14.0  # Squared standard deviations.
 _MAX_REACH_PX = 120.0
 _MIN_SCORE = 0.02
+_MIN_LIKELIHOOD = 1e-3  # For an object 1 px across; the centres of larger ones wander more.
 _BELIEF_S = 0.7
 _OWN_SHARE = 0.5
 _CONFIRM_S = 0.12
@@ -38,7 +39,8 @@ _UNCONFIRMED_LOST_S = 0.4
 class Tracker:
     """A track is confirmed, and gets its id, once it has scored above the threshold for long enough."""
 
-    def __init__(self) -> None:
+    def __init__(self, size_wh: tuple[int, int] = (0, 0)) -> None:
+        self._size_wh = size_wh
         self._tracks = np.zeros(0, _TRACK)
         self._time_s = 0.0
         self._last_id = 0
@@ -50,9 +52,9 @@ class Tracker:
             zip(self._tracks["id"][known].tolist(), map(tuple, self._tracks["origin"][known].tolist()), strict=True)
         )
 
-    def forget(self) -> None:
-        """End every track. Ids are not used again."""
-        self._tracks = self._tracks[:0]
+    def restart(self, size_wh: tuple[int, int]) -> None:
+        """End every track, and go on in a picture of this size. Ids are not used again."""
+        self._tracks, self._size_wh = self._tracks[:0], size_wh
 
     def update(self, found: Detections, time_s: float, threshold: float) -> Detections:
         """The same detections with track ids, and with scores that weigh in each one's past."""
@@ -85,6 +87,9 @@ class Tracker:
         born["hits"] = found.score[fresh] >= threshold
         _begin(born, born["hits"] > 0, time_s)
         alive = time_s - tracks["seen_s"] <= np.where(tracks["id"] == NO_TRACK, _UNCONFIRMED_LOST_S, _LOST_S)
+        # What has left the picture is gone, and must not be mistaken for the next thing to enter there.
+        outside_px = np.maximum(-tracks["centre_xy"], tracks["centre_xy"] - self._size_wh).max(axis=1)
+        alive &= outside_px < tracks["size_px"] + 4
         self._tracks = np.concatenate([tracks[alive], born])[:MAX_TRACKS]
         return replace(found, score=_OWN_SHARE * found.score + (1 - _OWN_SHARE) * belief, track_id=track_id)
 
@@ -96,10 +101,13 @@ class Tracker:
             (squared_px < np.minimum(_GATE * variance, _MAX_REACH_PX**2)) & (found.score >= _MIN_SCORE)
         )
         near_var = variance[rows, 0]
-        likelihood = self._tracks["belief"][rows] * found.score[columns] ** 2 / near_var
+        likelihood = found.score[columns] ** 2 * np.exp(-squared_px[rows, columns] / near_var / 2) / near_var
+        # The longer a confirmed track has been unseen, the better a detection must be to claim it.
+        least = _MIN_LIKELIHOOD / self._tracks["size_px"][rows] ** 2
+        likelihood *= (likelihood >= least) | (self._tracks["id"][rows] == NO_TRACK)
         gain = np.zeros_like(squared_px)
         # A root rather than a logarithm, so that one good pair is worth more than two poor ones.
-        gain[rows, columns] = (likelihood * np.exp(-squared_px[rows, columns] / near_var / 2)) ** 0.3
+        gain[rows, columns] = (self._tracks["belief"][rows] * likelihood) ** 0.3
         rows, columns = linear_sum_assignment(gain, maximize=True)
         paired = gain[rows, columns] > 0
         return rows[paired], columns[paired]

@@ -33,5 +33,5 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     """How many crops are held to draw batches from. Each takes 8 bytes a pixel of the device's memory."""
     workers: int | None = Field(None, ge=0)
     """Processes that make episodes. By default, one fewer than the cores."""
-    threshold: float = Field(0.5, gt=0, lt=1)
+    threshold: float = Field(0.6, gt=0, lt=1)
     seed: int = Field(0, ge=0)
