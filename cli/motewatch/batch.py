@@ -55,12 +55,15 @@ class Batch:
             except SourceError as error:
                 log.error("%s", error)
                 failures += 1
+            except OSError as error:
+                if not error.filename:  # Standard output has closed, or the disk is full: the rest would fail too.
+                    raise
+                log.error("%s: %s.", error.filename, error.strerror)
+                failures += 1
         return failures
 
     def _one(self, source: str) -> None:
         settings = self._settings
-        if "://" in source:
-            raise SourceError("a source is an address, and `detect` reads files. Use `motewatch up` for a camera.")
         recording = open_recording(Path(source), settings.fps, settings.threads)
         stem = self._claim_stem(source)
         frames, tracks, overlay, fault = 0, 0, Overlay(), None
@@ -97,7 +100,11 @@ class Batch:
         if not self._settings.out:
             return sys.stdout
         path = self._settings.out / f"{stem}{self._format.suffix}"
-        if path.exists() and path.parent.samefile(recording.path.parent) and self._settings.format == "mot":
+        if (
+            path.exists()
+            and any(path.parent.samefile(near) for near in _beside(recording.path))
+            and self._settings.format == "mot"
+        ):
             raise SourceError(
                 f"{path}: exists beside its video, and may hold labels. Delete it, or give another --out."
             )
@@ -119,12 +126,16 @@ class Batch:
 def _draft(path: Path) -> Iterator[Path]:
     """The file gets its name only when it is whole, so an interrupted run leaves nothing that looks finished."""
     draft = path.with_name(f"{path.name}.part")
+    draft.touch()
     try:
-        draft.touch()
         yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _beside(source: Path) -> list[Path]:
+    return [Path(os.path.normpath(source.absolute())).parent, source.resolve().parent]
 
 
 def _count(number: int, noun: str) -> str:

@@ -17,7 +17,9 @@ from motewatch_proto.v1.control_pb2 import Camera
 def read_edit(flags: Mapping[str, Any], whole: bool) -> tuple[Camera, list[str]]:
     """The camera, and the names of the fields that were given. A password is read here, not on the agent."""
     given = read_yaml(Path(flags["file"])) if flags["file"] else {}
-    given |= {name: flags[name] for name in ("name", "source", "rate", "username", "password_file") if flags[name]}
+    given |= {
+        name: flags[name] for name in ("name", "source", "rate", "username", "password_file") if flags[name] is not None
+    }
     if (
         "username" in given
         and not any(name.startswith("password") for name in given)
@@ -29,6 +31,11 @@ def read_edit(flags: Mapping[str, Any], whole: bool) -> tuple[Camera, list[str]]
     except ValidationError as error:
         raise SettingsError(f"{flags['file'] or flags['name']}: {describe(error)}.") from None
     fields = sorted({"password" if name.startswith("password") else name for name in given} - {"name"})
+    if config.limits.model_fields_set:  # Only `limits: {}` replaces them all.
+        fields = [
+            *(name for name in fields if name != "limits"),
+            *(f"limits.{name}" for name in config.limits.model_fields_set),
+        ]
     if not fields:
         raise SettingsError("nothing to change. Give a flag, or --file.")
     return to_message(config, reveal=True), fields

@@ -7,6 +7,8 @@ from typing import Any, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ValidationError
+from yaml.composer import ComposerError
+from yaml.constructor import ConstructorError
 
 from motewatch_proto.errors import MotewatchError, describe
 
@@ -34,22 +36,26 @@ class _AsTyped(yaml.SafeLoader):
             if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        return {name: value for name, value in super().construct_mapping(node, deep).items() if value is not None}
 
 
 def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
     """`flags` holds None, or nothing, for whatever was not given, and the file's path under `config`."""
     given = {name: value for name, value in flags.items() if value is not None and value not in ([], ())}
     config = given.pop("config", None) or os.environ.get("MOTEWATCH_CONFIG")
-    values, origins = {}, {}
-    for name, value in (read_yaml(Path(config)) if config else {}).items():
-        values[name], origins[name] = value, f"{config}: "
     kinds = {name: field.annotation for name, field in model.model_fields.items()}
+    layers = [(f"{config}: ", read_yaml(Path(config)))] if config else []
     for name, kind in (kinds | ({"token_file": Path} if "token" in kinds else {})).items():
         if text := os.environ.get(variable := f"MOTEWATCH_{name.upper()}"):
             many = tuple in map(get_origin, (kind, *get_args(kind)))
-            values[name], origins[name] = text.split(",") if many else text, f"{variable}: "
-    values |= given
+            layers.append((f"{variable}: ", {name: text.split(",") if many else text}))
+    values: dict[str, Any] = {}
+    origins: dict[str, str] = {}
+    for origin, layer in (*layers, ("", given)):
+        # A secret and the file that holds it are one setting.
+        replaced = {name.removesuffix("_file") for name in layer}
+        values = {name: value for name, value in values.items() if name.removesuffix("_file") not in replaced} | layer
+        origins |= dict.fromkeys(layer, origin)
     if "token" in kinds and (token_file := values.pop("token_file", None)):
         values["token"], origins["token"] = Path(str(token_file)).read_text("utf-8-sig", "replace"), f"{token_file}: "
     try:
@@ -58,8 +64,10 @@ def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
         problem = error.errors()[0]
         name = str(problem["loc"][0]) if problem["loc"] else ""
         if problem["type"] == "missing" and len(problem["loc"]) == 1:
-            raise SettingsError(f"--{name.replace('_', '-')} is needed.") from None
-        raise SettingsError(f"{'' if name in given else origins.get(name, '')}{describe(error)}.") from None
+            raise SettingsError(
+                "name a SOURCE." if name == "sources" else f"--{name.replace('_', '-')} is needed."
+            ) from None
+        raise SettingsError(f"{origins.get(name, '')}{describe(error)}.") from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -72,7 +80,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message quotes the line, which may hold a password.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise SettingsError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None
+        quotes_value = isinstance(error, ComposerError | ConstructorError) or "tag" in str(error.problem)
+        problem = "put a value that starts with * or ! in quotes" if quotes_value else error.problem
+        raise SettingsError(f"{path}, line {line}: not valid YAML: {problem}.") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise SettingsError(f"{path}: not UTF-8 YAML, or nested too deeply.") from None
     if not isinstance(content, dict | None):

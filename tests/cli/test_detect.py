@@ -71,6 +71,12 @@ def test_the_formats_agree_and_every_run_is_the_same(clip, tmp_path):
     assert np.array(table) == pytest.approx(expected, abs=0.021)
 
 
+def test_an_address_is_refused_without_its_password():
+    with pytest.raises(api.MotewatchError, match="an address") as caught:
+        api.detect("rtsp://admin:s3cr@127.0.0.1:1/live")
+    assert "s3cr" not in str(caught.value)
+
+
 def test_each_bad_file_gets_one_line_and_the_rest_are_done(clip, tmp_path):
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "notes.txt").write_text("These are not the frames that you are looking for.\n" * 200)

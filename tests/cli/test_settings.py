@@ -29,9 +29,16 @@ def test_a_password_that_looks_like_something_else_is_read_as_typed(tmp_path, pa
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("prot: 80", "a.yaml: prot: Extra inputs"),
+        ("prot: 80", "a.yaml: prot: there is no such setting"),
         ("site: a\npassword: 's3cr\n", "a.yaml, line 3: not valid YAML"),
         ("cameras: [a.mp4]\ncameras: [b.mp4]", "line 2: .*cameras is given twice"),
+        ("password: *s3cr", "line 1: .*in quotes"),
+        ("password: !s3cr", "line 1: .*in quotes"),
+        ("cameras: [{source: a.mp4, password: ab,s3cr: x}]", "no such setting"),
+        ("cameras: ['rtsp:/admin:s3cr@cam/live']", "should be a file"),
+        ("cameras: ['admin:s3cr@cam/live']", "should be a file"),
+        ('cameras: [{name: a, source: "a\\0.mp4"}]', "should be a file"),
+        ("cameras: [{source: a.mp4, masks: [{polygon: [[0, 0], [0.5, 0.5], [1, 1]]}]}]", "one line"),
         ("- a.mp4", "name: value"),
         ("a: " + "[" * 5000, "nested too deeply"),
         (
@@ -71,12 +78,32 @@ def test_an_edited_file_changes_only_what_it_says_differently():
     ]
 
 
-def test_a_password_follows_a_camera_to_another_path_but_not_to_another_host():
-    state = changes.add_camera(
-        DesiredState(), {"name": "a", "source": "rtsp://cam/1", "username": "u", "password": "p"}
+@pytest.mark.parametrize(
+    "old", [{"source": "rtsp://cam/1", "username": "u", "password": "p"}, {"source": "rtsp://u:p@cam/1"}]
+)
+@pytest.mark.parametrize(
+    ("source", "address"),
+    [
+        ("rtsp://cam/2", "rtsp://u:p@cam/2"),
+        ("rtsp://v:q@cam/2", "rtsp://v:q@cam/2"),
+        ("rtsp://other/1", "rtsp://other/1"),
+    ],
+)
+def test_a_password_follows_a_camera_to_another_path_but_not_to_another_host(old, source, address):
+    state = changes.add_camera(DesiredState(), {"name": "a"} | old)
+    (camera,) = changes.update_camera(state, {"name": "a", "source": source}, ["source"]).cameras
+    assert camera.address().replace("u:@", "") == address
+
+
+def test_one_limit_changes_without_the_others():
+    state = changes.add_camera(DesiredState(), {"source": "a.mp4", "limits": {"min_size_px": 3, "min_duration_s": 2}})
+    state = changes.update_camera(
+        state, {"name": "a", "limits": {"max_size_px": 9}}, ["limits.max_size_px", "limits.min_duration_s"]
     )
-    for source, password in (("rtsp://cam/2", "p"), ("rtsp://other/1", None)):
-        assert (
-            changes.update_camera(state, {"name": "a", "source": source}, ["source"]).cameras[0].read_password()
-            == password
-        )
+    assert state.cameras[0].limits.model_dump(exclude_defaults=True) == {"min_size_px": 3, "max_size_px": 9}
+
+
+def test_a_secret_given_later_replaces_a_file_given_earlier(tmp_path, monkeypatch):
+    monkeypatch.setenv("MOTEWATCH_TOKEN", "sixteen-characters-long")
+    settings = from_file(tmp_path, "token_file: absent\npassword: old", password_file="new")
+    assert (settings.token.get_secret_value(), settings.password) == ("sixteen-characters-long", None)

@@ -42,7 +42,7 @@ def test_one_event_is_sent_when_confirmed_and_again_when_it_ends(model):
         last.id,
         1,
         False,
-        2,
+        3,
         True,
     )
     assert first.time_us == last.time_us == (EPOCH_S + 1) * 10**6

@@ -96,3 +96,12 @@ def test_a_spool_from_a_later_release_is_left_alone(tmp_path):
         db.execute("PRAGMA user_version = 2")
     with pytest.raises(SpoolError, match="newer"):
         Spool(tmp_path, PLENTY)
+
+
+def test_a_spool_whose_file_is_deleted_counts_the_loss_and_carries_on(tmp_path):
+    with closing(Spool(tmp_path, PLENTY)) as spool:
+        spool.put([event("a")])
+        (tmp_path / "spool.db").unlink()
+        spool.put([event("b")])
+    spool = Spool(tmp_path, PLENTY)
+    assert ([record.id for record in held(spool)], spool.backlog().losses["damaged"]) == (["b"], 1)

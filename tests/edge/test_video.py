@@ -86,6 +86,8 @@ STEADY_S = np.arange(120) / 20
 FORMS = {
     "H.265": lambda at, ps: encode(at / "a.mp4", ps, "libx265"),
     "MJPEG": lambda at, ps: encode(at / "a.avi", ps, "mjpeg", "yuvj420p"),
+    "B-frames in AVI": lambda at, ps: encode(at / "a.avi", ps),
+    "bare MJPEG": lambda at, ps: encode(at / "a.mjpeg", ps, "mjpeg", "yuvj420p"),
     "10-bit": lambda at, ps: encode(at / "a.mkv", ps, pixels="yuv420p10le"),
     "16-bit thermal": lambda at, ps: encode(at / "a.mkv", thermal(ps), "ffv1", "gray16le"),
     "16-bit folder": lambda at, ps: folder(at / "a", thermal(ps)),
@@ -172,12 +174,12 @@ def test_an_upset_raises_no_false_track(upset, tmp_path, empty, model):
     assert not any(result.open_tracks for result in results)
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.h264"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.h264", "a.ts", "a.flv"])
 def test_a_truncated_file_gives_what_it_holds_and_says_so(name, tmp_path, pictures, caplog):
     path = encode(tmp_path / name, pictures, options={"movflags": "+faststart"} if "mp4" in name else None)
     assert len(list(open_recording(path))) == 120
     assert not caplog.text
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3 | 1])
     assert 20 < len(list(open_recording(path))) < 110
     assert "truncated" in caplog.text
 
@@ -196,3 +198,9 @@ def test_any_timestamps_become_times_that_start_at_0_and_rise(stamps_s):
     times_s = [clock.tick(stamp_s) for stamp_s in stamps_s]
     assert times_s[0] == 0
     assert (np.diff(times_s) > 0).all()
+
+
+def test_stamps_that_are_out_of_order_do_not_stretch_time():
+    clock = Clock(20)
+    times_s = [clock.tick((4 * group + step) / 20) for group in range(50) for step in (0, 3, 1, 2)]
+    assert times_s[-1] == pytest.approx(10, abs=0.2)

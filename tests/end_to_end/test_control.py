@@ -156,3 +156,21 @@ def test_a_second_agent_shares_neither_the_state_nor_the_port(tmp_path, redis):
         command = ("agent", "--site", "b", "--redis", redis.url, "--grpc", agent.address, "--state")
         assert "another agent is using it" in motewatch(*command, agent.state).stderr
         assert "the port is in use" in motewatch(*command, tmp_path / "b").stderr
+
+
+def test_no_model_or_change_leaves_an_agent_blind_in_silence_or_out_of_reach(tmp_path, redis, aggregator, camera):
+    frail = models.fails_on_large_frames(tmp_path / "frail.onnx")
+    with Agent(tmp_path, redis.url, cameras=[{"name": "gate", "source": camera}]) as agent:
+        shipped = agent.client.status().model_id
+        agent.client.upload_model(frail.read_bytes())
+        eventually(lambda: [notice["kind"] for notice in aggregator.items("notices")] == ["failing"])
+        assert "gate is failing" in fleet(agent, "rollout", frail).stderr
+        agent.client.add_camera(pb.Camera(name="typo", source="absent.mp4"))
+        agent.client.remove_camera("gate")
+        agent.kill()
+        next(agent.state.glob("models/*.onnx")).write_bytes(b"")
+        agent.start()
+        eventually(lambda: [status.state for status in agent.cameras().values()] == ["failed"])
+        with pytest.raises(subprocess.TimeoutExpired):
+            agent.popen.wait(1)
+        assert agent.client.status().model_id == shipped

@@ -38,8 +38,11 @@ def test_any_credentials_survive_the_address_and_are_hidden_in_it(user, password
         ("rtsp://admin:p@ss/#1@cam/live", "rtsp://admin:p%40ss%2F%231@cam/live", "rtsp://admin:***@cam/live"),
         ("rtsp://admin:123/abc@cam/live", "rtsp://admin:123%2Fabc@cam/live", "rtsp://admin:***@cam/live"),
         ("redis://:a%40b@host", "redis://:a%40b@host", "redis://:***@host"),
-        ("rtsp://10.0.0.2:554/a@b", "rtsp://10.0.0.2:554/a@b", "rtsp://10.0.0.2:***@b"),
-        ("http://cam/v?usr=a&pwd=hush&n=1", "http://cam/v?usr=a&pwd=hush&n=1", "http://cam/v?usr=a&pwd=***&n=1"),
+        ("rtsp://10.0.0.2:554/a@b", "rtsp://10.0.0.2:554/a@b", "rtsp://10.0.0.2:554/a@b"),
+        ("redis://:ab/cd==@host", "redis://:ab%2Fcd==@host", "redis://:***@host"),
+        ("rtsp://j.doe:12/ab@10.0.0.2/s", "rtsp://j.doe:12%2Fab@10.0.0.2/s", "rtsp://j.doe:***@10.0.0.2/s"),
+        ("http://cam:81/v?user=a&p=hu@sh", "http://cam:81/v?user=a&p=hu@sh", "http://cam:81/v?user=a&p=***"),
+        ("http://cam/v?usr=a&pwd=hush&n=1", "http://cam/v?usr=a&pwd=hush&n=1", "http://cam/v?usr=a&pwd=***&n=***"),
         ("rtsp://cam/user=a_password=hush", "rtsp://cam/user=a_password=hush", "rtsp://cam/user=a_password=***"),
     ],
 )

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from threading import Event, Thread
-from typing import Self
+from typing import Any, Self
 
 import av
 
@@ -61,7 +61,7 @@ class Publisher:
                 if self._stop.wait(start_s + index / fps - time.monotonic()):
                     return
                 content, is_keyframe = frames[index % len(frames)]
-                packet: av.Packet[av.VideoStream] = av.Packet(content)
+                packet: av.Packet[Any] = av.Packet(content)
                 packet.stream, packet.time_base, packet.is_keyframe = stream, 1 / fps, is_keyframe
                 packet.pts = packet.dts = index
                 if not self.paused:

@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,9 @@ from motewatch.commands.options import Config, Device, Fps, ModelFile, Threads
 
 def detect(
     context: Context,
-    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Video files, folders of pictures, or pictures.")],
+    sources: Annotated[
+        list[str] | None, Argument(metavar="SOURCE...", help="Video files, folders of pictures, or pictures.")
+    ] = None,
     model: ModelFile = None,
     conf: Annotated[
         float | None,
@@ -29,5 +32,6 @@ def detect(
     from motewatch.batch import Batch, DetectSettings
     from motewatch.settings import load
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinds, so that no half-written file is left.
     if Batch(load(DetectSettings, context.params)).run():
         raise Exit(1)

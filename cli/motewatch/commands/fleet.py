@@ -158,8 +158,10 @@ def rollback(
 
     def one(client: AgentClient) -> None:
         now = client.status()
-        model_id = client.roll_back_model(now.revision).model_id if only in (None, now.model_id) else now.model_id
-        print(f"{client.address}: runs {model_id}.\n", end="")
+        if only in (None, now.model_id):
+            print(f"{client.address}: is back on {client.roll_back_model(now.revision).model_id}.\n", end="")
+        else:
+            print(f"{client.address}: left alone, as it runs {now.model_id}.\n", end="")
 
     _report_failures(_settings(context).ask_all(one))
 

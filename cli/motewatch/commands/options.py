@@ -8,7 +8,7 @@ from typer import Argument, Option
 Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings. Flags override it.")]
 ModelFile = Annotated[Path | None, Option(metavar="FILE", help="An ONNX model from `train`. Default: the shipped one.")]
 Threads = Annotated[int | None, Option(metavar="N", help="Threads for decoding and for the network.")]
-Fps = Annotated[float | None, Option(help="The frame rate of folders of pictures. Default: 25.")]
+Fps = Annotated[float | None, Option(help="The rate of folders of pictures, and of bare streams. Default: 25.")]
 Device = Annotated[
     str | None, Option(help="Where the model runs: cpu (the default), cuda, cuda:1, tensorrt, openvino.")
 ]

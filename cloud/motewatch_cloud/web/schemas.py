@@ -46,7 +46,7 @@ class Event(_Record):
 
 
 class Notice(_Record):
-    kind: str = Field(description="offline, frozen, covered, degraded, recovered or losses.")
+    kind: str = Field(description="offline, frozen, covered, degraded, failing, recovered or losses.")
     message: str
 
 

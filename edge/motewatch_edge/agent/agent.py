@@ -1,5 +1,6 @@
 """Runs the cameras and the model that the desired state names, and delivers what they find."""
 
+import hashlib
 import logging
 import time
 from collections.abc import Callable
@@ -23,7 +24,7 @@ from motewatch_edge.delivery.link import Link
 from motewatch_edge.delivery.spool import Spool
 from motewatch_edge.delivery.uplink import Uplink
 from motewatch_edge.detection.model import Model
-from motewatch_edge.errors import ConflictError, ControlError, LinkError
+from motewatch_edge.errors import ConflictError, ControlError, LinkError, ModelError
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class Agent:
         self.cameras: dict[str, Camera] = {}
         self._open_source, self._changing, self._closed = open_source or self._usual_source, RLock(), False
         self.state = self.folder.read().seeded(Seed(cameras=settings.all_cameras(), model=self._seed_model()))
-        model = self.load_model(self.folder.model_path(self.state.models[0]))
+        model = self._last_good_model()
         try:
             self.folder.write(self.state)
         except OSError as error:
@@ -58,6 +59,13 @@ class Agent:
         announced, threads = Announced(settings.state / "health.json"), inference_threads(settings.threads)
         self.shared = Shared(model, spool, announced, self.uplink.preview, threads, Feed(), stages)
 
+    @property
+    def only_files(self) -> bool:
+        """It was started on files, and has nothing else. No remote change can make this so, and end a live agent."""
+        return bool(self.state.seed.cameras) and all(
+            camera.kind == "file" for camera in (*self.state.seed.cameras, *self.state.cameras)
+        )
+
     def run(self, stop: Event, until_done: bool = True) -> int:
         """Until `stop` is set or, with only files, every event is confirmed. Returns how many files failed."""
         spool, link_stop = self.shared.spool, Event()
@@ -73,8 +81,7 @@ class Agent:
             while not stop.wait(0.1):
                 if not sender.is_alive():
                     raise LinkError("the uplink has stopped. Events are kept in the spool; start the agent again.")
-                cameras = list(self.cameras.values())
-                read = until_done and bool(cameras) and not any(camera.running for camera in cameras)
+                read = until_done and self.only_files and not any(camera.running for camera in self.cameras.values())
                 backlog = spool.backlog()
                 done = read and not backlog.records
                 if not losses.check(backlog.losses, now=done) and done:
@@ -105,11 +112,23 @@ class Agent:
     def load_model(self, path: Path | None) -> Model:
         return Model(path, device=self.settings.device)
 
+    def _last_good_model(self) -> Model:
+        """A damaged copy must not leave the cameras unwatched, and the agent out of reach."""
+        while True:
+            try:
+                return self.load_model(self.folder.model_path(self.state.models[0]))
+            except ModelError as error:
+                path = self.folder.model_path(self.state.models[0])
+                if path is None or _intact(path):
+                    raise
+                log.error("%s Returning to the model before it.", error)
+                self.state = self.state.changed(models=self.state.models[1:] or (SHIPPED,))
+
     def _seed_model(self) -> str:
         if self.settings.model is None:
             return SHIPPED
         model = self.load_model(self.settings.model)
-        if (kept := self.folder.model_path(model.sha256)) and not kept.exists():
+        if (kept := self.folder.model_path(model.sha256)) and not _intact(kept):
             self.folder.put(kept, model.path.read_bytes())
         return model.sha256
 
@@ -143,6 +162,10 @@ class Agent:
             log.info("%d records wait in the spool, and will be sent after the next start.", waiting)
         spool.close()
         self.folder.close()
+
+
+def _intact(path: Path) -> bool:
+    return path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() == path.stem
 
 
 def _stop_all(cameras: list[Camera]) -> None:

@@ -1,6 +1,7 @@
 """The half of a camera's work that runs on the inference threads: from stacks to spooled events."""
 
 import logging
+import math
 import time
 import uuid
 
@@ -19,6 +20,8 @@ from motewatch_proto.v1.records_pb2 import Record
 
 log = logging.getLogger(__name__)
 
+_RECOVERY_S = 10.0  # So that a model which fails now and then raises one notice, not one each time.
+
 
 class Analysis:
     def __init__(self, config: CameraConfig, shared: Shared, condition: Condition, id_space: uuid.UUID) -> None:
@@ -29,7 +32,7 @@ class Analysis:
         """When the newest frame behind the last result arrived, by the monotonic clock."""
         self.builder = EventBuilder(config.name, id_space)
         self._shared, self._condition, self._judge = shared, condition, Judge()
-        self._outage = OutageLog(log, config.name)
+        self._outage, self._failed_s = OutageLog(log, config.name), -math.inf
 
     def analyse(self, model: Model, stack: Stack, arrived_s: float, ahead_s: float) -> None:
         """The stack was completed by a frame that arrived at `arrived_s`, and is `ahead_s` later than its own."""
@@ -37,12 +40,15 @@ class Analysis:
             self._analyse(model, stack, arrived_s, ahead_s)
         except Exception as error:  # noqa: BLE001 - Whatever one frame does, the next and the other cameras go on.
             self.failures += 1
-            self._outage.failed(str(error) if isinstance(error, MotewatchError) else f"analysis failed: {error!r}")
+            problem = str(error) if isinstance(error, MotewatchError) else f"analysis failed: {error!r}"
+            self._outage.failed(problem)
+            self._condition.analysis_is("failing", problem.rstrip("."))
+            self._failed_s = time.monotonic()
         else:
             self._outage.recovered()
 
     def end_tracks(self, hurry: bool) -> None:
-        self._spool(self.builder.end_all(redraw=not hurry))
+        self._spool(self.builder.end_all(cut_short=hurry))
 
     def _analyse(self, model: Model, stack: Stack, arrived_s: float, ahead_s: float) -> None:
         config, stage = self.config, self._shared.stage_seconds.labels
@@ -56,6 +62,8 @@ class Analysis:
         self._spool(records)
         self.analysed, self.arrived_s = self.analysed + 1, arrived_s
         self._shared.feed.publish(Analysed(config.name, wall_s, model, result.detections, result.candidates))
+        if time.monotonic() - self._failed_s < _RECOVERY_S:
+            return
         if self.builder.storm.degraded:
             limit = config.limits.max_events_per_minute
             problem = f"over {limit} objects a minute, so only one in every {SAMPLE_INTERVAL_S:.0f} s is reported"

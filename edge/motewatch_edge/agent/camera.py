@@ -134,4 +134,6 @@ def _id_space(config: CameraConfig, source: Source, spool_id: str) -> uuid.UUID:
         file = None
     if file is None:
         return uuid.uuid4()
-    return uuid.uuid5(uuid.UUID(spool_id), f"{config.model_dump_json()} {file.st_size} {file.st_mtime_ns}")
+    return uuid.uuid5(
+        uuid.UUID(spool_id), f"{config.name} {config.address()!a} {config.rate} {file.st_size} {file.st_mtime_ns}"
+    )

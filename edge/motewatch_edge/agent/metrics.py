@@ -14,7 +14,7 @@ from motewatch_edge.agent.settings import split_address
 from motewatch_edge.agent.status import status
 from motewatch_proto.access import refusal
 
-STATES = ("connecting", "ok", "offline", "frozen", "covered", "degraded", "finished", "failed")
+STATES = ("connecting", "ok", "offline", "frozen", "covered", "degraded", "failing", "finished", "failed")
 
 _CAMERA_COUNTERS = {
     "frames_decoded": "Frames that were decoded.",

@@ -76,7 +76,7 @@ class Condition:
             ):
                 return
             kind, message = ("recovered", f"no longer {before}") if state == "ok" else (state, problem)
-            if "offline" not in (state, before):  # The camera logs its connection itself.
+            if not {"offline", "failing"} & {state, before}:  # Those are logged where they happen.
                 log.warning("%s: %s.", self._camera, message)
             self._spool.put([notice(self._camera, kind, message)])
 

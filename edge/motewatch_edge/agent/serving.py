@@ -18,8 +18,7 @@ Server = ControlServer | MetricsServer
 
 def serve(agent: Agent, stop: Event, until_done: bool = True) -> int:
     """As `Agent.run`. An agent that only reads files is a batch job, and opens no port that was not asked for."""
-    settings, cameras = agent.settings, agent.state.cameras
-    batch = until_done and bool(cameras) and all(camera.kind == "file" for camera in cameras)
+    settings, batch = agent.settings, until_done and agent.only_files
     ports: list[tuple[str, Callable[[Agent, str], Server], str | None, str]] = [
         ("grpc", ControlServer, settings.grpc, DEFAULT_GRPC),
         ("metrics", MetricsServer, settings.metrics, DEFAULT_METRICS),

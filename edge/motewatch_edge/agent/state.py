@@ -57,8 +57,9 @@ class DesiredState(BaseModel, frozen=True):
         for name, camera in now.items():
             if name in before and name in cameras:
                 edits = {field: value for field, value in camera if value != getattr(before[name], field)}
-                passwords = {field: value for field, value in camera if field.startswith("password")}
-                cameras[name] = cameras[name].model_copy(update=edits | (passwords if edits.keys() & passwords else {}))
+                if "source" in edits:  # The file's own credentials go wherever the file says.
+                    edits |= {field: value for field, value in camera if value and field.startswith(("user", "pass"))}
+                cameras[name] = cameras[name].edited(edits)
             elif camera != before.get(name):
                 cameras[name] = camera
         models = self.models if seed.model == self.seed.model else self.with_model(seed.model)

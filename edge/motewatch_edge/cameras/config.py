@@ -9,11 +9,13 @@ from pydantic import Field, SecretStr, SerializationInfo, field_serializer, mode
 
 from motewatch_edge.errors import SourceError
 from motewatch_edge.events.rules import Rules
-from motewatch_proto.secrets import redact, with_credentials
+from motewatch_proto.secrets import credentials_of, origin, redact, resembles_address, with_credentials
 from motewatch_proto.streams import MAX_NAME_LENGTH
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 DEFAULT_LIVE_RATE = 10.0
+
+_NO_PASSWORD = dict.fromkeys(("password", "password_file", "password_env"))
 
 
 class CameraConfig(Rules, frozen=True):
@@ -38,7 +40,9 @@ class CameraConfig(Rules, frozen=True):
     @model_validator(mode="after")
     def _usable(self) -> Self:
         scheme, is_url, _ = self.source.get_secret_value().partition("://")
-        if is_url and scheme.lower() not in SCHEMES:
+        if "\0" in self.source.get_secret_value() or (
+            resembles_address(self.source.get_secret_value()) and not (is_url and scheme.lower() in SCHEMES)
+        ):
             raise ValueError(f"source should be a file, a /dev/video device, or start with {'://, '.join(SCHEMES)}://")
         if sum(way is not None for way in (self.password, self.password_file, self.password_env)) > 1:
             raise ValueError("give only one of password, password_file and password_env")
@@ -52,7 +56,9 @@ class CameraConfig(Rules, frozen=True):
     @property
     def kind(self) -> Literal["network", "device", "file"]:
         source = self.source.get_secret_value()
-        return "network" if "://" in source else "device" if re.match(r"/dev/(video|v4l/)", source) else "file"
+        return (
+            "network" if re.match(r"\w+://", source) else "device" if re.match(r"/dev/(video|v4l/)", source) else "file"
+        )
 
     @property
     def shown_source(self) -> str:
@@ -68,6 +74,21 @@ class CameraConfig(Rules, frozen=True):
         if url.startswith("rtsp") and re.match(r"\w+://[^/@]{128,}@", url):  # FFmpeg would cut them short in silence.
             raise SourceError("the user name and password come to over 127 characters once escaped")
         return url
+
+    def edited(self, changes: dict[str, Any]) -> Self:
+        """With these fields replaced; None returns one to its default.
+
+        Credentials follow a camera to another path. They are never sent to a host that they were not given for.
+        """
+        fields, old, new = dict(self), self.source.get_secret_value(), changes.get("source")
+        new = new.get_secret_value() if isinstance(new, SecretStr) else new
+        if changes.keys() & _NO_PASSWORD or (new and origin(new) != origin(old)):
+            fields |= _NO_PASSWORD
+        if new and credentials_of(new):
+            fields |= _NO_PASSWORD | {"username": None}
+        elif new and origin(new) == origin(old) and (embedded := credentials_of(old)):
+            changes = changes | {"source": with_credentials(new, *embedded)}
+        return self.model_validate({name: value for name, value in (fields | changes).items() if value is not None})
 
     def same_stream(self, other: Self) -> bool:
         rules = set(Rules.model_fields)
@@ -88,7 +109,7 @@ class CameraConfig(Rules, frozen=True):
 
 def _name_of(source: str) -> str:
     if "://" in source:
-        place = redact(source).split("://", 1)[1].rpartition("@")[2]
+        place = redact(with_credentials(source, "", "")).split("://", 1)[1]
         name = re.sub(r"[^\w.]+", "-", place).strip("-")
     else:
         name = (Path(source).stem or Path(source).resolve().name).encode(errors="replace").decode()

@@ -15,6 +15,7 @@ COVERED_S = 5.0
 
 _LOOK_INTERVAL_S = 0.5
 _USUAL_S = 300.0
+_BLANK_LEVELS = (1.0, 4.0)  # A spread of grey under the first is always blank, and over the second never.
 
 
 class PictureHealth:
@@ -36,7 +37,7 @@ class PictureHealth:
             # Averaged first, so that the noise of a sensor in the dark does not pass for detail.
             detail = float(cv2.resize(sample, (32, 18), interpolation=cv2.INTER_AREA).std())
             # Dusk fades slowly, and takes the usual level down with it.
-            if detail > max(1.0, self._usual_detail / 6):
+            if detail > np.clip(self._usual_detail / 6, *_BLANK_LEVELS):
                 self._detailed_s = now_s
                 self._usual_detail += (detail - self._usual_detail) * (
                     _LOOK_INTERVAL_S / _USUAL_S if self._usual_detail else 1
@@ -48,7 +49,7 @@ class PictureHealth:
 
     def _has_changed(self, sample: Image) -> bool:
         """An encoder that is fed one picture still sharpens it after each key frame, but in the same way each time."""
-        checksum = zlib.crc32(sample)
+        checksum = zlib.crc32(sample.data)
         repeated = checksum in self._checksums
         self._checksums.append(checksum)
         return sample.shape != self._sample.shape or cv2.norm(sample, self._sample, cv2.NORM_INF) > (

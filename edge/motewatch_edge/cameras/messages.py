@@ -25,7 +25,10 @@ def to_message(config: CameraConfig, reveal: bool = False) -> control_pb2.Camera
 
 def to_fields(message: control_pb2.Camera) -> dict[str, Any]:
     """Those that are set, as CameraConfig takes them."""
-    return MessageToDict(message, preserving_proto_field_name=True)
+    fields = MessageToDict(message, preserving_proto_field_name=True)
+    for zone in (*fields.get("zones", ()), *fields.get("masks", ())):
+        zone["polygon"] = [(point.get("x", 0), point.get("y", 0)) for point in zone.get("polygon", ())]
+    return fields
 
 
 def _zone(zone: Zone) -> control_pb2.Zone:

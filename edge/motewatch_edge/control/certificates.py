@@ -32,8 +32,12 @@ def make_certificates(folder: Path, hosts: Sequence[str]) -> list[Path]:
         _sign(folder / "ca.pem", _AUTHORITY, key, key, [x509.BasicConstraints(ca=True, path_length=0)])
     if not (folder / "token").exists():
         _write_private(folder / "token", secrets.token_urlsafe(32).encode())
-    authority = serialization.load_pem_private_key((folder / "ca.key").read_bytes(), password=None)
-    assert isinstance(authority, ec.EllipticCurvePrivateKey)
+    try:
+        authority = serialization.load_pem_private_key((folder / "ca.key").read_bytes(), password=None)
+    except (ValueError, TypeError):
+        authority = None
+    if not isinstance(authority, ec.EllipticCurvePrivateKey):
+        raise ControlError(f"{folder / 'ca.key'}: not the key that this command made. Restore it, or use a new --out.")
     for host in hosts:
         (folder / host).mkdir(exist_ok=True)
         name = x509.IPAddress(address) if (address := _ip(host)) else x509.DNSName(host)

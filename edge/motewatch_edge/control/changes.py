@@ -6,9 +6,7 @@ from typing import Any
 from motewatch_edge.agent.state import DesiredState
 from motewatch_edge.cameras.config import CameraConfig
 from motewatch_edge.errors import ControlError, NotFoundError
-from motewatch_proto.secrets import origin
-
-_PASSWORDS = ("password", "password_file", "password_env")
+from motewatch_edge.events.rules import Limits
 
 
 def find_camera(state: DesiredState, name: str) -> CameraConfig:
@@ -25,15 +23,22 @@ def add_camera(state: DesiredState, fields: dict[str, Any]) -> DesiredState:
 def update_camera(state: DesiredState, fields: dict[str, Any], names: Collection[str]) -> DesiredState:
     """Replace the fields in `names`. One that is not in `fields` returns to its default."""
     old = find_camera(state, fields.get("name", ""))
-    if unknown := set(names) - CameraConfig.model_fields.keys():
-        raise ControlError(f"a camera has no field {min(unknown)!r}.")
+    changes: dict[str, Any] = {}
+    for name in names:
+        field, _, limit = name.partition(".")
+        if field not in CameraConfig.model_fields or (
+            limit and (field != "limits" or limit not in Limits.model_fields)
+        ):
+            raise ControlError(f"a camera has no field {name!r}.")
+        if limit:
+            limits = changes.setdefault("limits", dict(old.limits))
+            limits[limit] = fields.get("limits", {}).get(limit, Limits.model_fields[limit].default)
+        else:
+            changes[field] = fields.get(field)
     # The source as the status shows it, with stars for its password, means the one that is there.
-    replaced = set(names) - {"name"} - ({"source"} if fields.get("source") == old.shown_source else set())
-    moved = "source" in replaced and origin(fields.get("source", "")) != origin(old.source.get_secret_value())
-    if "password" in replaced or moved:  # A password is never sent to a host that it was not given for.
-        replaced.update(_PASSWORDS)
-    kept = {name: value for name, value in old if name not in replaced}
-    new = CameraConfig.model_validate(kept | {name: fields[name] for name in replaced & fields.keys()})
+    if changes.get("source") == old.shown_source and "***" in old.shown_source:
+        del changes["source"]
+    new = old.edited(changes | {"name": old.name})
     return state.changed(cameras=tuple(new if camera is old else camera for camera in state.cameras))
 
 

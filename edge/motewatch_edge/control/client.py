@@ -30,6 +30,8 @@ class AgentClient:
         self.address = (
             address if address.rpartition(":")[2].isdecimal() and ":" in address else f"{address}:{DEFAULT_PORT}"
         )
+        if "/" in address:
+            raise ControlError("give an agent as HOST or HOST:PORT, not as a URL.")
         options = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", 2**26)]
         if ca:
             channel = grpc.secure_channel(self.address, grpc.ssl_channel_credentials(ca.read_bytes()), options)

@@ -23,6 +23,8 @@ def roll_out(content: bytes, agents: Sequence[AgentClient], watch_s: float) -> N
     for done, agent in enumerate(ordered):
         try:
             if (before := agent.status()).model_sha256 == sha256:
+                if failing := [name for name, camera in _by_name(before).items() if camera.state == "failing"]:
+                    raise ControlError(f"{agent.address}: already runs {before.model_id}, and {failing[0]} is failing.")
                 log.info("%s: already runs %s.", agent.address, before.model_id)
                 continue
             _try(agent, before, content, min(watch_s, _BRIEF_WATCH_S) if proven else watch_s)
@@ -37,9 +39,15 @@ def _try(agent: AgentClient, before: GetStatusResponse, content: bytes, watch_s:
         log.info("%s: runs %s. It has no working camera to watch.", agent.address, uploaded.model_id)
         return
     log.info("%s: runs %s. Watching it for %g s.", agent.address, uploaded.model_id, watch_s)
-    start = _by_name(agent.status())
-    time.sleep(watch_s)
-    end = _by_name(agent.status())
+    try:
+        start = _by_name(agent.status())
+        time.sleep(watch_s)
+        end = _by_name(agent.status())
+    except KeyboardInterrupt:
+        log.warning("%s: interrupted, so it is back on %s.", agent.address, agent.roll_back_model().model_id)
+        raise
+    except ControlError as error:
+        raise ControlError(f"{error} It still has {uploaded.model_id}: roll it back once it answers.") from None
     for name in sorted(working & start.keys() & end.keys()):
         if harm := _harm(_by_name(before)[name], start[name], end[name]):
             restored = agent.roll_back_model()
@@ -50,8 +58,9 @@ def _try(agent: AgentClient, before: GetStatusResponse, content: bytes, watch_s:
 def _harm(before: CameraStatus, start: CameraStatus, end: CameraStatus) -> str:
     analysed, skipped = end.frames_analysed - start.frames_analysed, end.frames_skipped - start.frames_skipped
     usual = before.frames_skipped / max(before.frames_skipped + before.frames_analysed, 1)
-    if end.failures > before.failures:
-        return f"failed on {end.failures - before.failures} frames"
+    # A camera that was already failing is judged from the swap, which may be its cure.
+    if end.failures > (start.failures + 1 if before.state == "failing" else before.failures):
+        return "failed on its frames"
     if end.state not in ("ok", "finished", before.state):
         return f"became {end.state}"
     if analysed <= 0 and end.state != "finished":
@@ -66,4 +75,4 @@ def _by_name(status: GetStatusResponse) -> dict[str, CameraStatus]:
 
 
 def _working(status: GetStatusResponse) -> set[str]:
-    return {name for name, camera in _by_name(status).items() if camera.state in ("ok", "degraded")}
+    return {name for name, camera in _by_name(status).items() if camera.state in ("ok", "degraded", "failing")}

@@ -53,7 +53,11 @@ class AgentService(AgentServiceServicer):
 
     def UpdateCamera(self, request: pb.UpdateCameraRequest, context: ServicerContext) -> pb.UpdateCameraResponse:
         fields = to_fields(request.camera)
-        names = list(request.update_mask.paths or fields)
+        given = [
+            *(name for name in fields if name != "limits"),
+            *(f"limits.{name}" for name in fields.get("limits", ())),
+        ]
+        names = list(request.update_mask.paths) or given
         with _refusals(context):
             state = self._agent.change(_expected(request), lambda old: changes.update_camera(old, fields, names))
         return pb.UpdateCameraResponse(revision=state.revision)

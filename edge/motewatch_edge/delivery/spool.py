@@ -92,8 +92,8 @@ class Spool:
             if receipt.rejection:
                 log.warning("The aggregator refused record %s: %s.", receipt.id, receipt.rejection)
         with self._lock:
+            self._undeleted.update(set(keys).difference(self._memory.newest()))
             self._memory.remove(keys)
-            self._undeleted.update(keys)
             self._ledger.losses += Counter(rejected=sum(bool(receipt.rejection) for receipt in receipts))
             if self._change(lambda disk: disk.remove(self._undeleted)):
                 self._undeleted.clear()
@@ -157,7 +157,8 @@ class Spool:
             try:
                 return action(self._disk or self._open())
             except (sqlite3.DatabaseError, UnicodeError, MemoryError) as error:
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_FAULTS:
+                deleted = self._disk is not None and not self._path.exists()
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_FAULTS and not deleted:
                     raise
                 self._repair(error)
                 return action(self._open())
@@ -182,12 +183,13 @@ class Spool:
     def _repair(self, cause: Exception) -> None:
         """Copy what can be read to a new file. The old one stays beside it until the next repair."""
         log.warning("%s: damaged (%s). Recovering what can be read.", self._path, cause)
-        if self._disk:
-            self._disk.close()
+        # The open connection may still have good copies of the damaged pages.
+        old = self._disk or Shelf(self._path, self._cap_bytes)
         self._disk, self._ledger.least = None, self._ledger.most
+        self._path.parent.mkdir(mode=0o700, exist_ok=True)
         draft = self._path.with_suffix(".new")
         _remove(draft, Path(f"{draft}-journal"))
-        old, new = Shelf(self._path, self._cap_bytes), Shelf(draft, self._cap_bytes)
+        new = Shelf(draft, self._cap_bytes)
         try:
             new.open()
             new.put(old.salvage())

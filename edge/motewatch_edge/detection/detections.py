@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, overload
 
 import numpy as np
 
@@ -54,9 +54,14 @@ class Detections:
     def __len__(self) -> int:
         return len(self.score)
 
-    def __getitem__(self, which: Mask | Ints | slice | int) -> Self:
-        rows = [which] if isinstance(which, int | np.integer) else which
-        return type(self)(self.xyxy[rows], self.score[rows], self.class_id[rows], self.track_id[rows])
+    @overload
+    def __getitem__(self, which: int) -> Detection: ...
+    @overload
+    def __getitem__(self, which: Mask | Ints | slice) -> Self: ...
+    def __getitem__(self, which: int | Mask | Ints | slice) -> Detection | Self:
+        if isinstance(which, int | np.integer):
+            return next(iter(self[np.array([which])]))
+        return type(self)(self.xyxy[which], self.score[which], self.class_id[which], self.track_id[which])
 
     def __iter__(self) -> Iterator[Detection]:
         boxes = map(tuple, self.xyxy.tolist())

@@ -25,7 +25,7 @@ class Detector:
             raise ValueError(f"conf is a score from 0 to 1, not {conf}")
         self.model = model if isinstance(model, Model) else Model(model, threads)
         self._stacker = Stacker(self.model.metadata.stack)
-        self._judge = Judge(conf)
+        self._conf, self._judge = conf, Judge(conf)
 
     def update(self, image: Image, time_s: float) -> list[Result]:
         """Take a uint8 grey or BGR frame, and return the results of the frames that are now half a second old."""
@@ -34,7 +34,9 @@ class Detector:
 
     def flush(self) -> list[Result]:
         """Return the results of the last frames. The next frame starts a new clip."""
-        return [self._judge(self.model, stack) for stack in self._stacker.flush()]
+        results = [self._judge(self.model, stack) for stack in self._stacker.flush()]
+        self._judge = Judge(self._conf)
+        return results
 
     def push(self, frame: Frame) -> list[Result]:
         return [self._judge(self.model, stack) for stack in self._stacker.push(frame)]

@@ -71,10 +71,10 @@ class EventBuilder:
             self._recent.append(frame)
         return records
 
-    def end_all(self, redraw: bool = True) -> list[Record]:
-        """Without `redraw`, events keep their first animation, which is much quicker."""
+    def end_all(self, cut_short: bool = False) -> list[Record]:
+        """Events that are cut short keep their first animation, which is much quicker."""
         self._recent.clear()
-        return [record for track_id in list(self._sightings) for record in self._end(track_id, redraw)]
+        return [record for track_id in list(self._sightings) for record in self._end(track_id, cut_short)]
 
     def _begin(self, track_id: int, frame: Frame, wall_s: float, model: Model) -> Record:
         sighting = self._sightings[track_id]
@@ -95,13 +95,14 @@ class EventBuilder:
         event.crop_webp = pictures.animation(sighting.crops)
         return record
 
-    def _end(self, track_id: int, redraw: bool = True) -> list[Record]:
+    def _end(self, track_id: int, cut_short: bool = False) -> list[Record]:
         sighting, record = self._sightings.pop(track_id), self._reported.pop(track_id, None)
         if record is None:
             return []
-        record.revision, record.event.ended = 2, True
+        # A file that is read again to its end gives the whole event, which must replace one that a stop cut short.
+        record.revision, record.event.ended = 2 if cut_short else 3, True
         sighting.describe(record.event)
-        if redraw:
+        if not cut_short:
             record.event.crop_webp = pictures.animation(sighting.crops)
         return [record]
 

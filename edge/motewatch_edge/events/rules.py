@@ -14,14 +14,20 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Point(NamedTuple):
-    x: Share = 0.0
-    y: Share = 0.0
+    x: Share
+    y: Share
 
 
 class Zone(BaseModel, frozen=True, extra="forbid"):
     name: str = Field("", max_length=64)
     polygon: tuple[Point, ...] = Field(min_length=3, max_length=256)
     """From 0 to 1 across and down, so that it holds at any resolution."""
+
+    @model_validator(mode="after")
+    def _has_area(self) -> Self:
+        if cv2.contourArea(cv2.convexHull(np.array(self.polygon, np.float32))) < 1e-8:
+            raise ValueError("the polygon's points lie on one line")
+        return self
 
     def contains(self, share_xy: Floats) -> bool:
         return cv2.pointPolygonTest(np.array(self.polygon, np.float32), share_xy.tolist(), measureDist=False) >= 0

@@ -16,6 +16,7 @@ from motewatch_edge.video.clock import Clock
 from motewatch_edge.video.damage import Damage
 from motewatch_edge.video.decoding import Converter
 from motewatch_edge.video.frame import Frame
+from motewatch_edge.video.truncation import declared_duration_s, ends_abruptly
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +27,11 @@ _ISO_SUFFIXES = {".mp4", ".mov", ".m4v"}
 class VideoFile:
     def __init__(self, path: Path, fallback_fps: float, threads: int = 1) -> None:
         self.path = path
-        self._threads = threads
+        self._threads, self._fallback_fps = threads, fallback_fps
         with self._open() as container:
             stream = self._stream(container)
             self.fps = float(stream.guessed_rate or stream.average_rate or fallback_fps)
-            self._duration_s = _declared_duration_s(container, stream)
+            self._duration_s = declared_duration_s(container, stream)
             self.frame_count = stream.frames or round(self._duration_s * self.fps) or None
 
     def __iter__(self) -> Iterator[Frame]:
@@ -53,7 +54,9 @@ class VideoFile:
                 for decoded in damage.decode(stream, packet):
                     frames += 1
                     damage.see(decoded)
-                    yield decoded, clock.tick(decoded.time)
+                    # AVI stamps frames in the order in which they are stored, not shown.
+                    in_order = container.format.name == "avi" and stream.codec_context.has_b_frames
+                    yield decoded, clock.tick(None if in_order else decoded.time)
             if clock.now_s is None:
                 raise SourceError(f"{self.path}: no frame could be decoded. The file is truncated or damaged.")
             held_s = clock.now_s + clock.interval_s
@@ -63,7 +66,7 @@ class VideoFile:
                     "%s: the file is truncated. Read the %d frames that it holds, %.1f s of %.1f s.",
                     *(self.path, frames, held_s, self._duration_s),
                 )
-            elif damage.faults:
+            elif damage.faults or ends_abruptly(self.path, container.format.name):
                 log.warning(
                     "%s: the file is truncated or damaged. Read the %d frames that it holds.", self.path, frames
                 )
@@ -71,7 +74,9 @@ class VideoFile:
     def _open(self) -> InputContainer:
         try:
             # The prefix stops FFmpeg from reading a colon in the name as a protocol.
-            return av.open(f"file:{self.path}", metadata_errors="replace")
+            return av.open(
+                f"file:{self.path}", container_options={"framerate": str(self._fallback_fps)}, metadata_errors="replace"
+            )
         except av.FFmpegError as error:
             if isinstance(error, PermissionError):
                 raise SourceError(f"{self.path}: no permission to read it.") from None
@@ -92,16 +97,3 @@ def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator["av.
         yield from container.demux(stream)
     except av.FFmpegError:
         yield None  # Drains the frames that the decoder still holds.
-
-
-def _declared_duration_s(container: InputContainer, stream: av.VideoStream) -> float:
-    """How long the header says that the video is, or 0. Sound may outlast it, so the file's length is a last resort."""
-    if stream.frames and stream.average_rate and container.format.name == "avi":
-        return float(stream.frames / stream.average_rate)
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    start_s = float((stream.start_time or 0) * (stream.time_base or 0))
-    if tag := stream.metadata.get("DURATION"):
-        hours, minutes, seconds = map(float, tag.split(":"))
-        return 3600 * hours + 60 * minutes + seconds - start_s
-    return (container.duration or 0) / av.time_base - start_s if len(container.streams) == 1 else 0.0

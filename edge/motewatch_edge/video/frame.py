@@ -27,6 +27,7 @@ class Frame:
     @classmethod
     def from_array(cls, image: Image, time_s: float) -> Self:
         """Wrap a grey or BGR picture, which must not be changed afterwards."""
+        image = image[..., 0] if image.shape[2:] == (1,) else image
         if image.dtype != np.uint8 or not image.size or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
             raise SourceError(
                 f"a frame must be uint8, (height, width) or (height, width, 3); got {image.dtype} {image.shape}."

@@ -213,7 +213,7 @@ class CameraStatus(_message.Message):
     FAILURES_FIELD_NUMBER: _builtins.int
     SUPPRESSED_EVENTS_FIELD_NUMBER: _builtins.int
     state: _builtins.str
-    """connecting, ok, offline, frozen, covered, degraded, finished or failed."""
+    """connecting, ok, offline, frozen, covered, degraded or failing; for a file, also finished or failed."""
     problem: _builtins.str
     frames_decoded: _builtins.int
     frames_analysed: _builtins.int
@@ -400,7 +400,9 @@ class UpdateCameraRequest(_message.Message):
 
     @_builtins.property
     def update_mask(self) -> _field_mask_pb2.FieldMask:
-        """The top-level fields to replace; one that is unset returns to its default. Without a mask, those that are set."""
+        """The fields to replace, such as zones or limits.min_size_px. One that is unset returns to its default.
+        Without a mask, those that are set are replaced.
+        """
 
     def __init__(
         self,

@@ -36,9 +36,11 @@ class _NoticeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoticeKind
     NOTICE_KIND_DEGRADED: _NoticeKind.ValueType  # 4
     """So much is moving that only a sample becomes events."""
     NOTICE_KIND_RECOVERED: _NoticeKind.ValueType  # 5
-    """None of the above holds any more."""
+    """The camera is healthy again."""
     NOTICE_KIND_LOSSES: _NoticeKind.ValueType  # 6
     """The spool has had to give up records or pictures."""
+    NOTICE_KIND_FAILING: _NoticeKind.ValueType  # 7
+    """Frames come, but analysis fails on them."""
 
 class NoticeKind(_NoticeKind, metaclass=_NoticeKindEnumTypeWrapper): ...
 
@@ -49,9 +51,11 @@ NOTICE_KIND_COVERED: NoticeKind.ValueType  # 3
 NOTICE_KIND_DEGRADED: NoticeKind.ValueType  # 4
 """So much is moving that only a sample becomes events."""
 NOTICE_KIND_RECOVERED: NoticeKind.ValueType  # 5
-"""None of the above holds any more."""
+"""The camera is healthy again."""
 NOTICE_KIND_LOSSES: NoticeKind.ValueType  # 6
 """The spool has had to give up records or pictures."""
+NOTICE_KIND_FAILING: NoticeKind.ValueType  # 7
+"""Frames come, but analysis fails on them."""
 Global___NoticeKind: _TypeAlias = NoticeKind  # noqa: Y015
 
 @_typing.final

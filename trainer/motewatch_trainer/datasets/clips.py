@@ -75,5 +75,11 @@ def _clip(row: Row, columns: list[str], files: dict[str, list[Path]], kind: Kind
     scored = range(int(positive("first_scored", 1)) - 1, int(positive("last_scored", 2**31)))
     licence = cells.get("licence", cells.get("license", ""))
     return Clip(
-        name, recording, read_mot(text, kind), cells.get("domain", "all").casefold(), cells.get("site", name).casefold(), licence, scored
+        name,
+        recording,
+        read_mot(text, kind),
+        cells.get("domain", "all").casefold(),
+        cells.get("site", name).casefold(),
+        licence,
+        scored,
     )
