@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +8,7 @@ from tests.rig.cameras import Publisher, RtspServer
 from tests.rig.clips import plant
 from tests.rig.servers import Aggregator, Redis
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # PyTorch crawls when its threads share cores with the servers.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

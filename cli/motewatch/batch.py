@@ -29,7 +29,7 @@ class DetectSettings(BaseModel, frozen=True, extra="forbid"):
     format: FormatName = "jsonl"
     out: Path | None = None
     render: bool = False
-    threads: int = Field(min(len(os.sched_getaffinity(0)), 4), ge=1, le=256)
+    threads: int = Field(min(cv2.getNumberOfCPUs(), 4), ge=1, le=256)
     fps: float = Field(DEFAULT_FPS, ge=0.001, le=10_000)
 
 

@@ -2,7 +2,9 @@
 
 import html
 import os
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 import redis as redis_client
@@ -75,6 +77,8 @@ def test_the_page_shows_events_and_keeps_names_as_text(tmp_path, redis, aggregat
     send(redis, "north", [event("a", 2, camera=MARKUP), note])
     send(redis, "north", [Record(camera=MARKUP, preview=Preview(jpeg=b"old"))], "previews")
     eventually(lambda: aggregator.items("events") and aggregator.items("cameras"))
+    with closing(sqlite3.connect(aggregator.db)) as db, db:
+        db.execute("UPDATE previews SET time_us = time_us - 60000000")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
     flags = [
         "--headless",

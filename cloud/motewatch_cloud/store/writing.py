@@ -45,9 +45,10 @@ def _rows(site: str, record: Record, now_us: int) -> Iterator[tuple[Table, dict[
             kind = NoticeKind.Name(known).removeprefix("NOTICE_KIND_").lower()
             yield tables.notices, head | {"kind": kind, "message": record.notice.message}
         case "preview":
+            # By our clock: a site whose own runs ahead would look live long after it had died.
             yield (
                 tables.previews,
-                {"site": site, "camera": record.camera, "time_us": record.time_us, "content": record.preview.jpeg},
+                {"site": site, "camera": record.camera, "time_us": now_us, "content": record.preview.jpeg},
             )
 
 

@@ -1,9 +1,9 @@
 """The agent's settings."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Self
 
+import cv2
 from pydantic import AfterValidator, BaseModel, Field, SecretStr, model_validator
 
 from motewatch_edge.agent.state import Cameras, Seed
@@ -45,7 +45,7 @@ class AgentSettings(BaseModel, frozen=True, extra="forbid"):
     fps: float = Field(DEFAULT_FPS, ge=0.001, le=10_000)
     model: Path | None = None
     device: str = "cpu"
-    threads: int = Field(len(os.sched_getaffinity(0)), ge=1, le=256)
+    threads: int = Field(cv2.getNumberOfCPUs(), ge=1, le=256)
     spool_bytes: int = Field(2**30, ge=2**14)
     grpc: Address | None = None
     metrics: Address | None = None

@@ -1,8 +1,8 @@
 """An endless, repeatable run of batches."""
 
-import os
 from collections.abc import Iterator
 
+import cv2
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
@@ -17,7 +17,11 @@ from motewatch_trainer.training.settings import TrainSettings
 def batches(
     episodes: Episodes, spec: StackSpec, settings: TrainSettings, device: torch.device
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    workers = len(os.sched_getaffinity(0)) - 1 if settings.workers is None else settings.workers
+    cores, workers = cv2.getNumberOfCPUs(), settings.workers
+    if workers is None:
+        workers = cores - 1 if device.type == "cuda" else (cores + 2) // 4
+    # PyTorch's threads spin while they wait, and sharing a core with a worker makes each step many times slower.
+    torch.set_num_threads(max(cores - workers, 1))
     loader = DataLoader(
         Crops(episodes, spec, settings.seed),
         batch_size=None,

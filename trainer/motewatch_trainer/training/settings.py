@@ -32,6 +32,6 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     pool: int = Field(12_000, ge=64)
     """How many crops are held to draw batches from. Each takes 8 bytes a pixel of the device's memory."""
     workers: int | None = Field(None, ge=0)
-    """Processes that make episodes. By default, one fewer than the cores."""
+    """Processes that make episodes. By default a quarter of the cores, or all but one beside a GPU."""
     threshold: float = Field(0.6, gt=0, lt=1)
     seed: int = Field(0, ge=0)
