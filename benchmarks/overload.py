@@ -1,56 +1,58 @@
-"""An agent that is given at least twice the frames that it can analyse. The count of cameras may be given."""
+"""Finds how many 1080p cameras the box takes without skipping, then gives it twice as many."""
 
-import sys
 import time
 
 import numpy as np
 
 from benchmarks.footage import footage
 from benchmarks.report import Report
-from benchmarks.system import cameras, system
+from benchmarks.system import system
+from motewatch_edge.arrays import Floats
 from motewatch_edge.cameras.config import DEFAULT_LIVE_RATE
+from motewatch_proto.v1.control_pb2 import Camera
 from tests.rig.cameras import Publisher
 from tests.rig.processes import eventually
 from tests.rig.servers import Agent
 
-DURATION_S = 90
+TRIAL_S = 10
+DURATION_S = 60
+
+
+def watch(agent: Agent, url: str, count: int, duration_s: float) -> tuple[Floats, Floats, float]:
+    """With `count` cameras: samples of each one's frame age, the frames that each analysed and skipped, and the time."""
+    for number in range(len(agent.cameras()), count):
+        agent.client.add_camera(Camera(name=f"camera {number}", source=url))
+    eventually(lambda: all(camera.frames_analysed for camera in agent.cameras().values()), 60)
+    time.sleep(2)
+    samples, times_s = [], list[float]()
+    while not times_s or times_s[-1] - times_s[0] < duration_s:
+        time.sleep(0.47)
+        samples.append([(one.frame_age_s, one.frames_analysed, one.frames_skipped) for one in agent.cameras().values()])
+        times_s.append(time.monotonic())
+    return np.array(samples)[..., 0], np.subtract(samples[-1], samples[0]).T[1:], times_s[-1] - times_s[0]
 
 
 def main() -> None:
-    report, clip, count = Report(), footage("trees"), int(sys.argv[1]) if sys.argv[1:] else 16
+    report, clip, capacity = Report(), footage("trees"), 0
     with (
         system() as (folder, redis, _, rtsp),
-        Publisher(clip, f"{rtsp.url}/live") as publisher,
-        Agent(folder, redis.url, cameras=cameras(count, publisher.url)) as agent,
+        Publisher(clip, f"{rtsp.url}/live") as live,
+        Agent(folder, redis.url) as agent,
     ):
-        eventually(lambda: all(camera.frames_analysed for camera in agent.cameras().values()), 60)
-        time.sleep(5)
-        samples, start_s = [], time.monotonic()
-        while time.monotonic() - start_s < DURATION_S:
-            now = agent.cameras().values()
-            samples.append([(one.frame_age_s, one.frames_analysed, one.frames_skipped, one.reconnects) for one in now])
-            elapsed_s = time.monotonic() - start_s
-            time.sleep(0.5)
-    ages_s, (_, analysed, skipped, reconnects) = np.array(samples)[..., 0], np.subtract(samples[-1], samples[0]).T
+        while not watch(agent, live.url, capacity + 1, TRIAL_S)[1][1].any():
+            capacity += 1
+        ages_s, (analysed, skipped), elapsed_s = watch(agent, live.url, max(2 * capacity, 2), DURATION_S)
     early_ms, _, late_ms = (1000 * np.median(third) for third in np.array_split(ages_s, 3))
-    offered = DEFAULT_LIVE_RATE * elapsed_s
-    report.check(
-        f"frames due over frames analysed, {count} cameras", count * offered / analysed.sum(), "times", ">=", 2
-    )
+    report.note("cameras with no frame skipped", capacity)
+    report.note("with twice as many, frames skipped", 100 * skipped.sum() / (analysed + skipped).sum(), "%")
+    report.note("least served camera, against the mean", 100 * analysed.min() / analysed.mean(), "%")
     report.note("age of the latest result, first third", early_ms, "ms")
     report.note("age of the latest result, last third", late_ms, "ms")
     report.note("age of the latest result, worst", 1000 * ages_s.max(), "ms")
     report.check("growth", late_ms - early_ms, "ms", "<", 100)
     # Frames that were piling up unread, in a socket, would show here and not in the age.
-    report.check(
-        "video neither analysed nor skipped, worst camera",
-        (offered - analysed - skipped).max() / DEFAULT_LIVE_RATE,
-        "s",
-        "<",
-        2,
-    )
-    report.note("least served camera, against the mean", 100 * analysed.min() / analysed.mean(), "%")
-    report.note("reconnects", reconnects.sum())
+    unaccounted_s = elapsed_s - (analysed + skipped).min() / DEFAULT_LIVE_RATE
+    report.check("video neither analysed nor skipped, worst camera", unaccounted_s, "s", "<", 2)
     report.finish()
 
 
