@@ -19,7 +19,7 @@ DURATION_S = 60
 
 
 def watch(agent: Agent, url: str, count: int, duration_s: float) -> tuple[Floats, Floats, float]:
-    """With `count` cameras: samples of each one's frame age, the frames that each analysed and skipped, and the time."""
+    """With `count` cameras: samples of each one's frame age, its frames analysed and skipped, and the time taken."""
     for number in range(len(agent.cameras()), count):
         agent.client.add_camera(Camera(name=f"camera {number}", source=url))
     eventually(lambda: all(camera.frames_analysed for camera in agent.cameras().values()), 60)

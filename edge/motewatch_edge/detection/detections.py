@@ -7,6 +7,7 @@ from typing import NamedTuple, Self, overload
 import numpy as np
 
 from motewatch_edge.arrays import Floats, Ints, Mask
+from motewatch_edge.detection.boxes import Boxes
 
 NO_TRACK = -1
 
@@ -19,11 +20,9 @@ class Detection(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Detections:
+class Detections(Boxes):
     """Parallel arrays, one row for each detection. Index it with a mask to filter, or loop over it for single ones."""
 
-    xyxy: Floats
-    """Left, top, right and bottom, in pixels from the picture's top left corner."""
     score: Floats
     class_id: Ints
     track_id: Ints
@@ -40,19 +39,6 @@ class Detections:
         """Each row is left, top, right, bottom, score, class."""
         rows = np.asarray(rows, np.float64).reshape(-1, 6)
         return cls(rows[:, :4], rows[:, 4], rows[:, 5].astype(int), np.full(len(rows), NO_TRACK))
-
-    @property
-    def centre_xy(self) -> Floats:
-        centre_xy: Floats = (self.xyxy[:, :2] + self.xyxy[:, 2:]) / 2
-        return centre_xy
-
-    @property
-    def size_wh(self) -> Floats:
-        size_wh: Floats = self.xyxy[:, 2:] - self.xyxy[:, :2]
-        return size_wh
-
-    def __len__(self) -> int:
-        return len(self.score)
 
     @overload
     def __getitem__(self, which: int) -> Detection: ...

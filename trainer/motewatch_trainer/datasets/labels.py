@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from motewatch_edge.arrays import Floats, Ints, Mask
+from motewatch_edge.detection.boxes import Boxes
 
 
 class Kind(IntEnum):
@@ -19,9 +20,8 @@ class Kind(IntEnum):
     """Finding it is neither a hit nor a mistake."""
 
 
-@dataclass(frozen=True, slots=True)
-class Labels:
-    xyxy: Floats
+@dataclass(frozen=True, slots=True, eq=False)
+class Labels(Boxes):
     kind: Ints
     track_id: Ints
 
@@ -30,16 +30,6 @@ class Labels:
         """Each row is left, top, right, bottom, kind, track id."""
         table = np.asarray(rows, np.float64).reshape(-1, 6)
         return cls(table[:, :4], table[:, 4].astype(int), table[:, 5].astype(int))
-
-    @property
-    def centre_xy(self) -> Floats:
-        centre_xy: Floats = (self.xyxy[:, :2] + self.xyxy[:, 2:]) / 2
-        return centre_xy
-
-    @property
-    def size_wh(self) -> Floats:
-        size_wh: Floats = self.xyxy[:, 2:] - self.xyxy[:, :2]
-        return size_wh
 
     @property
     def counted(self) -> Mask:
@@ -57,7 +47,6 @@ class Labels:
         return type(self)(self.xyxy[near], kind[near], self.track_id[near])
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in self.__slots__))
-
-    def __len__(self) -> int:
-        return len(self.kind)
+        return type(self)(
+            *(np.concatenate([getattr(self, name), getattr(other, name)]) for name in self.__match_args__)
+        )
