@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,19 +31,16 @@ _MEASURED = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1
 
 def export_peer() -> None:
     """YOLOv8n for three grey frames and one class. Its speed does not depend on its weights."""
-    import torch
-
-    stock = yolo("yolov8n.yaml", FOLDER).model
-    network = type(stock)("yolov8n.yaml", ch=3, nc=1, verbose=False).eval().fuse(verbose=False)
-    network.model[-1].export, network.model[-1].format = True, "onnx"
-    torch.onnx.export(
-        network, (torch.zeros(PEER_SHAPE),), PEER, input_names=["stack"], external_data=False, verbose=False
-    )
+    peer = yolo("yolov8n.yaml", FOLDER)
+    stock, peer.model = peer.model, type(peer.model)("yolov8n.yaml", ch=3, nc=1, verbose=False)
+    peer.model.args, peer.model.task = stock.args, stock.task
+    with chdir(FOLDER):
+        Path(peer.export(format="onnx", imgsz=PEER_SHAPE[2:], simplify=False)).replace(PEER)
 
 
 def peer_ms() -> float:
     session = open_session(PEER.read_bytes(), PEER, "cpu", threads=1)
-    feed, times_s = {"stack": np.random.default_rng(0).random(PEER_SHAPE, np.float32)}, []
+    feed, times_s = {"images": np.random.default_rng(0).random(PEER_SHAPE, np.float32)}, []
     for _ in range(13):
         start_s = time.perf_counter()
         session.run(None, feed)

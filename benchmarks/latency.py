@@ -37,7 +37,10 @@ def main() -> None:
     report.note("frames skipped", skipped)
     median_ms, p99_ms = 1000 * np.percentile(list(delays_s.values()), [50, 99])
     report.note("median", median_ms, "ms")
-    report.check("p99", p99_ms, "ms", "<", 300)
+    # These come within five seconds of the start, while every camera is taking up its memory at once.
+    report.note("worst of each camera's first two", 1000 * max(list(delays_s.values())[: 2 * CAMERAS]), "ms")
+    report.note("worst of the rest", 1000 * max(list(delays_s.values())[2 * CAMERAS :]), "ms")
+    report.check("p99 of all", p99_ms, "ms", "<", 300)
     report.finish()
 
 

@@ -1,6 +1,7 @@
 """An agent's memory while its cameras come and go. The minutes may be given; the default is 30."""
 
 import random
+import re
 import sys
 import time
 from pathlib import Path
@@ -26,8 +27,10 @@ def main() -> None:
             while time.monotonic() < end_s:
                 with Publisher(clip.path, f"{rtsp.url}/live"):
                     time.sleep(rng.uniform(6, 10))
-                    resident_mb = int((process / "statm").read_text().split()[1]) * 4096 / 1e6
-                    samples.append((resident_mb, *(len(list((process / part).iterdir())) for part in ("fd", "task"))))
+                    # Not all that is resident: the kernel may drop pages of libraries, which would hide a leak.
+                    own_kib = re.findall(r"(?:RssAnon|VmSwap):\s*(\d+)", (process / "status").read_text())
+                    own_mb = sum(map(int, own_kib)) * 1024 / 1e6
+                    samples.append((own_mb, *(len(list((process / part).iterdir())) for part in ("fd", "task"))))
                 if rng.random() < 0.3:
                     rtsp.kill()
                     rtsp.start()

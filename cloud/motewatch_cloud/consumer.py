@@ -23,7 +23,8 @@ GROUP = "aggregators"
 
 _BATCH = 256
 _BLOCK_MS = 200
-_SURVEY_S = 1.0
+_READ: tuple[streams.Stream, ...] = ("records", "previews")
+_SURVEY_S = 0.5
 _ABANDONED_MS = 5000
 _KEPT_REPLIES = 1000
 
@@ -67,15 +68,17 @@ class Consumer:
             stop.wait(_BLOCK_MS / 1000)
 
     def _find_sites(self) -> None:
-        sites = {}
-        for name in self._redis.scan_iter(streams.key("*", "*"), count=1000, _type="stream"):
-            if (parsed := streams.parse_key(name)) and parsed[1] in ("records", "previews"):
-                sites[name] = parsed[0]
+        """A site's first preview comes before its first event, which then finds its stream already being read."""
+        names = self._redis.scan_iter(streams.key("*", "*"), count=1000, _type="stream")
+        found = {site for name in names if (site := streams.site_of(name))}
+        sites = {streams.key(site, stream).encode(): site for site in found for stream in _READ}
         for name in sites.keys() - self._sites.keys():
             try:
-                self._redis.xgroup_create(name, GROUP, id="0")
+                self._redis.xgroup_create(name, GROUP, id="0", mkstream=True)
             except redis.ResponseError as error:
-                if "BUSYGROUP" not in str(error):
+                if "WRONGTYPE" in str(error):  # One site's spoilt key must not hold up the others.
+                    del sites[name]
+                elif "BUSYGROUP" not in str(error):
                     raise
         self._sites = sites
 

@@ -25,10 +25,9 @@ def key(site: str, stream: Stream | Literal["*"]) -> str:
     return f"motewatch:{site}:{stream}"
 
 
-def parse_key(name: bytes) -> tuple[str, str] | None:
-    """The site and the stream, if the key is one of a site's."""
-    match = re.fullmatch(f"motewatch:({_SITE.pattern}):(\\w+)", name.decode(errors="replace"))
-    return (match[1], match[2]) if match else None
+def site_of(name: bytes) -> str | None:
+    match = re.fullmatch(f"motewatch:({_SITE.pattern}):\\w+", name.decode(errors="replace"))
+    return match[1] if match else None
 
 
 def connect(url: SecretStr) -> redis.Redis:

@@ -25,6 +25,8 @@ _OPTIONS = {
     # A playlist from a camera must not be able to name local files.
     "protocol_whitelist": "rtsp,rtsps,rtp,http,https,tcp,tls,crypto",
 }
+# Whatever comes while FFmpeg studies a stream reaches us late and all at once, and RTSP has described its own already.
+_RTSP_OPTIONS = _OPTIONS | {"analyzeduration": "100000", "fpsprobesize": "0"}
 _UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "image2", "image2pipe", "h264", "hevc"}
 
 
@@ -74,9 +76,11 @@ def stay_connected(config: CameraConfig, inbox: Inbox, stop: Event) -> None:
 
 
 def _open(config: CameraConfig) -> InputContainer:
+    address = config.address()
     if config.kind == "device":
-        return av.open(config.address(), format="v4l2", timeout=_TIMEOUTS_S)
-    return av.open(config.address(), options=_OPTIONS, timeout=_TIMEOUTS_S, metadata_errors="replace")
+        return av.open(address, format="v4l2", timeout=_TIMEOUTS_S)
+    options = _RTSP_OPTIONS if address.startswith("rtsp") else _OPTIONS
+    return av.open(address, options=options, timeout=_TIMEOUTS_S, metadata_errors="replace")
 
 
 def _read(container: InputContainer, released: Event, inbox: Inbox, stop: Event) -> None:

@@ -17,6 +17,8 @@ from motewatch_edge.video.recordings import DEFAULT_FPS
 MAX_DELAY_S = 1.0
 UNDECODABLE_S = 15.0
 
+_KEY_FRAME_WAIT_S = 5.0  # Some streams never mark one.
+
 
 class LiveSource:
     """Another thread does the reading, so a packet's age is known exactly. Old ones are dropped up to a key frame."""
@@ -63,10 +65,14 @@ class _Decoder:
         rate = session.stream.guessed_rate
         self._clock = Clock(float(rate) if rate and 1 <= rate <= 240 else DEFAULT_FPS)
         self._convert, self._damage = Converter(), Damage()
-        self._dropping = False
+        self._dropping, self._joining_until_s = False, self.fruitful_s + _KEY_FRAME_WAIT_S
 
     def take(self, delivery: Delivery) -> Iterator[Arrival]:
         packet, arrived_s = delivery.packet, delivery.arrived_s
+        # What comes before the first key frame gives no picture, and decoding it would delay those that follow.
+        if arrived_s < self._joining_until_s and not packet.is_keyframe:
+            return
+        self._joining_until_s = 0
         age_s = time.monotonic() - arrived_s
         if age_s > MAX_DELAY_S or (self._dropping and not packet.is_keyframe):
             self._dropping, self.fruitful_s = True, arrived_s

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -18,6 +18,7 @@ from motewatch_edge.video.frame import Frame
 TOLERANCE_S = 1e-3  # Containers round timestamps to the millisecond.
 MAX_WAITING = 128  # Above 256 frames a second, the look-ahead shrinks rather than memory growing.
 DENSE_PAST_S = 0.6
+DENSE_INTERVAL_S = 0.03
 SPARSE_INTERVAL_S = 0.2
 MIN_GAP_S = 2.0
 CUT_LEVELS = 24
@@ -104,6 +105,7 @@ class Stacker:
         right, below = (-side % self._spec.size_multiple for side in frame.size_wh)
         if right or below:
             luma = cv2.copyMakeBorder(luma, 0, below, 0, right, cv2.BORDER_REPLICATE)
+            frame = replace(frame, luma=luma[: frame.size_wh[1], : frame.size_wh[0]])  # One copy waits, not two.
         if self._times_s:
             self._interval_s = frame.time_s - self._times_s[-1]
         if self._memory:
@@ -139,11 +141,14 @@ class Stacker:
         return self._lumas[best]
 
     def _forget(self, now_s: float) -> None:
-        """Drop what no offset reaches any more, and thin what only long offsets reach."""
+        """Drop what no offset reaches any more, and thin the rest, the more the older it is."""
         times_s, oldest_s = self._times_s, now_s + min(*self._spec.offsets_s, 0.0)
-        dense_from = max(bisect_right(times_s, now_s - DENSE_PAST_S), len(times_s) - 2 * MAX_WAITING)
-        for at in range(dense_from - 1, 0, -1):
-            if times_s[at] - times_s[at - 1] < SPARSE_INTERVAL_S - TOLERANCE_S:
+        dense_from = bisect_right(times_s, now_s - DENSE_PAST_S)
+        for at in range(bisect_right(times_s, now_s) - 2, 0, -1):
+            if (
+                times_s[at] - times_s[at - 1]
+                < (SPARSE_INTERVAL_S if at < dense_from else DENSE_INTERVAL_S) - TOLERANCE_S
+            ):
                 del times_s[at], self._lumas[at]
         while len(times_s) > 2 and times_s[1] <= oldest_s:
             del times_s[0], self._lumas[0]
