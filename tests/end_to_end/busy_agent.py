@@ -1,6 +1,8 @@
 """A real agent that also spools made-up events, and writes down which.
 
-Usage: busy_agent.py REDIS_URL STATE JOURNAL METRICS_PORT. SIGUSR1 steps its wall clock. SIGUSR2 spools a flood.
+Usage: busy_agent.py REDIS_URL STATE JOURNAL METRICS_PORT SPOOL_BYTES.
+
+SIGUSR1 steps its wall clock. SIGUSR2 spools a flood.
 """
 
 import random
@@ -20,7 +22,6 @@ from motewatch_edge.delivery.link import RedisLink
 from tests.rig.records import event
 
 PICTURE_BYTES = 3000
-SPOOL_BYTES = 300_000
 
 
 def step_clock(*_):
@@ -41,12 +42,12 @@ def produce(agent, journal, flood, stop):
 
 
 if __name__ == "__main__":
-    url, state, journal, port = sys.argv[1:]
+    url, state, journal, port, cap = sys.argv[1:]
     stop, flood = stop_on_signals(), Event()
     signal.signal(signal.SIGUSR1, step_clock)
     signal.signal(signal.SIGUSR2, lambda *_: flood.set())
     start_logging()
-    settings = AgentSettings(site="north", redis=url, state=state, spool_bytes=SPOOL_BYTES, grpc="off", metrics=port)
+    settings = AgentSettings(site="north", redis=url, state=state, spool_bytes=cap, grpc="off", metrics=port)
     agent = Agent(settings, RedisLink(settings.redis, "north"))
     Thread(target=produce, args=(agent, Path(journal), flood, stop), daemon=True).start()
     serve(agent, stop)

@@ -20,10 +20,10 @@ from tests.rig.servers import Agent
 
 
 class Site:
-    def __init__(self, folder, redis, aggregator, link, rng):
+    def __init__(self, folder, redis, aggregator, link, rng, spool_bytes=2**27):
         self.redis, self.aggregator, self.link, self.rng = redis, aggregator, link, rng
         self.state, self.journal, port = folder / "north-state", folder / "journal", free_port()
-        arguments = [f"redis://127.0.0.1:{link.port}", self.state, self.journal, port]
+        arguments = [f"redis://127.0.0.1:{link.port}", self.state, self.journal, port, spool_bytes]
         command = [sys.executable, "-m", "tests.end_to_end.busy_agent", *arguments]
         self.agent = Process(command, folder / "busy.log", port, {"PYTHONPATH": str(ROOT)})
 
@@ -87,7 +87,7 @@ SEEDS = range(int(os.environ.get("FAULT_SEEDS", "1")))
 def test_every_spooled_event_is_stored_once_and_intact_or_counted(tmp_path, redis, aggregator, faults, seed):
     rng = random.Random(seed)
     with CuttableLink(redis.port) as link:
-        site = Site(tmp_path, redis, aggregator, link, rng)
+        site = Site(tmp_path, redis, aggregator, link, rng, 300_000 if Site.fill_spool in faults else 2**27)
         with site.agent:
             for fault in rng.sample(2 * faults, 2 * len(faults)):
                 site.pause()
