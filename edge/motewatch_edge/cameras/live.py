@@ -27,12 +27,14 @@ class LiveSource:
 
     def __init__(self, config: CameraConfig) -> None:
         self._config = config
+        # Times must go on rising if `read` is called again after a fault, or the throttle would want no frame.
+        self._origin_s, self._last_s = time.monotonic(), 0.0
 
     def read(self, throttle: Throttle, stop: Event) -> Iterator[Arrival | Outage]:
         inbox: Inbox = SimpleQueue()
         done = Event()
         Thread(target=stay_connected, args=(self._config, inbox, done), name="connection", daemon=True).start()
-        decoder, origin_s, last_s = None, time.monotonic(), 0.0
+        decoder = None
         try:
             while not stop.is_set():
                 try:
@@ -40,7 +42,8 @@ class LiveSource:
                 except Empty:
                     continue
                 if isinstance(item, Session):
-                    decoder = _Decoder(item, throttle, start_s=max(time.monotonic() - origin_s, last_s + 0.1))
+                    start_s = max(time.monotonic() - self._origin_s, self._last_s + 0.1)
+                    decoder = _Decoder(item, throttle, start_s)
                 elif isinstance(item, Outage):
                     if decoder:
                         decoder.session.released.set()
@@ -48,7 +51,7 @@ class LiveSource:
                     yield item
                 elif decoder:
                     for arrival in decoder.take(item):
-                        last_s = arrival.frame.time_s
+                        self._last_s = arrival.frame.time_s
                         yield arrival
                     if item.arrived_s - decoder.fruitful_s > UNDECODABLE_S:
                         decoder.fruitful_s = item.arrived_s
