@@ -36,7 +36,7 @@ class Publisher:
     """Sends a clip's packets as they are, at its own pace, so it costs almost nothing. The clip has no B-frames."""
 
     def __init__(self, clip: Path, url: str) -> None:
-        self.url, self.paused = url, False
+        self.url = url
         self.sent_s: list[float] = []
         """The wall-clock time at which each frame left."""
         self._clip, self._stop = clip, Event()
@@ -64,9 +64,8 @@ class Publisher:
                 packet: av.Packet[Any] = av.Packet(content)
                 packet.stream, packet.time_base, packet.is_keyframe = stream, 1 / fps, is_keyframe
                 packet.pts = packet.dts = index
-                if not self.paused:
-                    self.sent_s.append(time.time())
-                    sink.mux(packet)
+                self.sent_s.append(time.time())
+                sink.mux(packet)
 
     def __enter__(self) -> Self:
         return self
