@@ -1,16 +1,17 @@
 """An agent and an aggregator in one process."""
 
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
 
 from pydantic import SecretStr
-from sqlalchemy.exc import DBAPIError
 
 from motewatch_cloud.aggregator import Aggregator
-from motewatch_cloud.ingest import Ingest
-from motewatch_cloud.settings import WebSettings
+from motewatch_cloud.ingest.intake import Intake, Message
+from motewatch_cloud.settings import CloudSettings
+from motewatch_cloud.store.database import OUTAGES, cause_of
 from motewatch_edge.agent.agent import Agent
 from motewatch_edge.agent.serving import serve
 from motewatch_edge.agent.settings import AgentSettings
@@ -19,10 +20,10 @@ from motewatch_edge.cameras.sources import Source
 from motewatch_edge.delivery.link import Link, RedisLink
 from motewatch_edge.errors import LinkError
 from motewatch_proto.streams import RedisUrl, SiteName
-from motewatch_proto.v1.records_pb2 import Receipt
+from motewatch_proto.v1.records_pb2 import Reply
 
 
-class UpSettings(AgentSettings, WebSettings, frozen=True):
+class UpSettings(AgentSettings, CloudSettings, frozen=True):
     site: SiteName = "local"
     redis: RedisUrl | None = None
     state: Path = Path("motewatch-state")
@@ -34,33 +35,32 @@ class DirectLink:
 
     name = "the database"
 
-    def __init__(self, ingest: Ingest, site: str) -> None:
-        self._ingest, self._site = ingest, site
-        self._receipts: list[Receipt] = []
+    def __init__(self, intake: Intake, site: str) -> None:
+        self._intake, self._site, self._reply = intake, site, Reply()
 
     def reset(self) -> None:
-        self._receipts = []
+        self._reply = Reply()
 
     def send(self, records: Sequence[bytes], previews: Sequence[bytes]) -> None:
         try:
-            self._receipts += self._ingest.take([(self._site, message) for message in (*records, *previews)])[
-                self._site
-            ]
-        except DBAPIError as error:
-            raise LinkError(str(error.orig)) from None
+            replies = self._intake.take([Message(self._site, content) for content in (*records, *previews)])
+        except OUTAGES as error:
+            raise LinkError(cause_of(error)) from None
+        self._reply.MergeFrom(replies[self._site])
 
-    def poll(self, wait_s: float) -> tuple[int, list[Receipt]]:
-        receipts, self._receipts = self._receipts, []
-        return 0, receipts
+    def poll(self, wait_s: float) -> tuple[int, Reply]:
+        reply, self._reply = self._reply, Reply()
+        time.sleep(0 if reply.ByteSize() else wait_s)
+        return 0, reply
 
 
 def run_one_box(settings: UpSettings, stop: Event, open_source: Callable[[CameraConfig], Source] | None = None) -> int:
     """Until `stop` is set: the console stays up after the last file. Returns how many files failed."""
     db = settings.db.get_secret_value() if settings.db else str(settings.state / "motewatch.db")
     settings.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-    aggregator, cloud_stop = Aggregator(settings, db, settings.redis), Event()
+    aggregator, cloud_stop = Aggregator(settings, db, settings.redis, stop), Event()
     link: Link = (
-        RedisLink(settings.redis, settings.site) if settings.redis else DirectLink(aggregator.ingest, settings.site)
+        RedisLink(settings.redis, settings.site) if settings.redis else DirectLink(aggregator.intake, settings.site)
     )
     agent = Agent(settings, link, open_source)
     with ThreadPoolExecutor(1) as threads:

@@ -45,7 +45,8 @@ def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
     config = given.pop("config", None) or os.environ.get("MOTEWATCH_CONFIG")
     kinds = {name: field.annotation for name, field in model.model_fields.items()}
     layers = [(f"{config}: ", read_yaml(Path(config)))] if config else []
-    for name, kind in (kinds | ({"token_file": Path} if "token" in kinds else {})).items():
+    tokens = [name for name in kinds if name.endswith("token")]
+    for name, kind in (kinds | {f"{name}_file": Path for name in tokens}).items():
         if text := os.environ.get(variable := f"MOTEWATCH_{name.upper()}"):
             many = tuple in map(get_origin, (kind, *get_args(kind)))
             layers.append((f"{variable}: ", {name: text.split(",") if many else text}))
@@ -56,8 +57,9 @@ def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
         replaced = {name.removesuffix("_file") for name in layer}
         values = {name: value for name, value in values.items() if name.removesuffix("_file") not in replaced} | layer
         origins |= dict.fromkeys(layer, origin)
-    if "token" in kinds and (token_file := values.pop("token_file", None)):
-        values["token"], origins["token"] = Path(str(token_file)).read_text("utf-8-sig", "replace"), f"{token_file}: "
+    for name in tokens:
+        if file := values.pop(f"{name}_file", None):
+            values[name], origins[name] = Path(str(file)).read_text("utf-8-sig", "replace"), f"{file}: "
     try:
         return model.model_validate(values)
     except ValidationError as error:

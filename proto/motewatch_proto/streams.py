@@ -11,7 +11,7 @@ from pydantic import AfterValidator, SecretStr
 
 from motewatch_proto.secrets import with_credentials
 
-Stream = Literal["records", "previews", "replies"]
+Stream = Literal["records", "previews", "replies", "commands"]
 
 FIELD = b"v1"
 """An entry's one field, named for the version of the message that it holds."""

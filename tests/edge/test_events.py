@@ -10,6 +10,7 @@ from motewatch_edge.detection.judge import Result
 from motewatch_edge.events.builder import EventBuilder
 from motewatch_edge.events.rules import Rules
 from motewatch_edge.events.sighting import MAX_TRAIL
+from motewatch_edge.stacks.stacker import Stack
 from motewatch_edge.tracking.tracker import Tracker
 from motewatch_edge.video.frame import Frame
 
@@ -27,7 +28,13 @@ def watch(model, positions, duration_s, rules=None, builder=None):
         rows = np.array([[x - 2, y - 2, x + 2, y + 2, 0.95, 0] for x, y in positions(time_s)])
         found = tracker.update(Detections.from_rows(rows), time_s, 0.5)
         result = Result(index, found, tracker.confirmed(), found, Frame.from_array(picture, time_s))
-        records += builder.update(result, EPOCH_S + time_s, model, Rules.model_validate(rules or {}))
+        records += builder.update(
+            result,
+            Stack(result.frame, (picture,) * 8, 0, False),
+            EPOCH_S + time_s,
+            model,
+            Rules.model_validate(rules or {}),
+        )
     return records
 
 

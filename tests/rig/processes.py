@@ -21,7 +21,8 @@ Answer = TypeVar("Answer")
 
 def program(name: str) -> str:
     """Its path. Without it a test skips, or under CI fails."""
-    if path := shutil.which(name, path=f"{ROOT / '.tools/bin'}{os.pathsep}{os.environ['PATH']}"):
+    places = ROOT / ".tools/bin", os.environ["PATH"], "/usr/sbin", *Path("/usr/lib/postgresql").glob("*/bin")
+    if path := shutil.which(name, path=os.pathsep.join(map(str, places))):
         return path
     if os.environ.get("CI") == "true":
         pytest.fail(f"{name} is not installed")

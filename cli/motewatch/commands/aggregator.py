@@ -8,13 +8,20 @@ from motewatch.commands import options
 def aggregator(
     context: Context,
     redis: options.Redis = None,
-    db: Annotated[str | None, Option(metavar="URL", help="Default: sqlite:///motewatch.db.")] = None,
+    db: Annotated[
+        str | None, Option(metavar="URL", help="postgresql://..., or by default sqlite:///motewatch.db.")
+    ] = None,
     host: options.Host = None,
     port: options.Port = None,
     token_file: options.TokenFile = None,
+    read_token_file: options.ReadTokenFile = None,
+    public_url: options.PublicUrl = None,
+    keep_days: options.KeepDays = None,
+    keep_bytes: options.KeepBytes = None,
+    silent_s: options.SilentS = None,
     config: options.Config = None,
 ) -> None:
-    """Store every site's events, and serve the console and the API."""
+    """Store every site's events, and serve the console and the API. Alerts are set in the --config file."""
     from motewatch.signals import stop_on_signals
 
     stop = stop_on_signals()
@@ -23,4 +30,4 @@ def aggregator(
     from motewatch_cloud.settings import AggregatorSettings
 
     settings = load(AggregatorSettings, context.params)
-    Aggregator(settings, settings.db.get_secret_value(), settings.redis).run(stop)
+    Aggregator(settings, settings.db.get_secret_value(), settings.redis, stop).run(stop)

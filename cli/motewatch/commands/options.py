@@ -25,3 +25,8 @@ PasswordFile = Annotated[Path | None, Option(metavar="FILE", help="Holds the cam
 Host = Annotated[str | None, Option(help="Default: 127.0.0.1. Any other needs MOTEWATCH_TOKEN.")]
 Port = Annotated[int | None, Option(metavar="P", help="The console's port. Default: 8080.")]
 TokenFile = Annotated[Path | None, Option(metavar="FILE", help="Holds the token. Or set MOTEWATCH_TOKEN.")]
+ReadTokenFile = Annotated[Path | None, Option(metavar="FILE", help="Holds a token that may only read.")]
+PublicUrl = Annotated[str | None, Option(metavar="URL", help="Where people open the console, for links in alerts.")]
+KeepDays = Annotated[float | None, Option(metavar="N", help="How long unreviewed events are kept. Default: 365.")]
+KeepBytes = Annotated[str | None, Option(metavar="SIZE", help="The room for events, such as 500GB. Default: 20GiB.")]
+SilentS = Annotated[float | None, Option(metavar="S", help="When a silent agent raises a notice. Default: 30.")]

@@ -23,6 +23,11 @@ def up(
     password_file: options.PasswordFile = None,
     fps: options.Fps = None,
     token_file: options.TokenFile = None,
+    read_token_file: options.ReadTokenFile = None,
+    public_url: options.PublicUrl = None,
+    keep_days: options.KeepDays = None,
+    keep_bytes: options.KeepBytes = None,
+    silent_s: options.SilentS = None,
 ) -> None:
     """Run an agent, an aggregator and the console on this box. Everything is kept in ./motewatch-state."""
     from motewatch.signals import stop_on_signals

@@ -1,45 +1,169 @@
-"""Opens the database, and brings its tables up to date."""
+"""Opens the database, and brings its tables up to date. All that differs between SQLite and PostgreSQL is here."""
 
+import logging
 import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from threading import Event, Lock
+from typing import Any
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import URL, Connection, Engine, Executable, Table, create_engine, event, make_url, update
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError, TimeoutError
 
 from motewatch_cloud.errors import StoreError
+from motewatch_cloud.store import tables
+from motewatch_proto.outage import OutageLog
+from motewatch_proto.secrets import redact, with_credentials
+
+log = logging.getLogger(__name__)
+
+Row = Mapping[Any, Any]
+OUTAGES = (DBAPIError, TimeoutError)
+"""What is raised while the database is away, locked or full."""
+
+_MIGRATION_LOCK = 0x6D6F7465
+_EXPECTED = "db: expected sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE."
 
 
-def open_database(url: str) -> Engine:
-    """`url` is sqlite:///PATH, or just the path."""
+class Store:
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self._turn = engine, Lock()
+
+    def rows(self, query: Executable) -> Sequence[Row]:
+        with self.engine.connect() as connection:
+            return connection.execute(query).mappings().all()
+
+    def value(self, query: Executable) -> Any:
+        with self.engine.connect() as connection:
+            return connection.scalar(query)
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction that no other writer, in any aggregator, overlaps. What it reads stays true until it ends."""
+        with self._turn, self.engine.begin() as connection:
+            reserve(connection, 0)
+            yield connection
+
+
+def reserve(connection: Connection, count: int) -> range:
+    """Numbers above all that came before, for the order of changes."""
+    last = tables.counter.c.last
+    end: int = connection.execute(update(tables.counter).values(last=last + count).returning(last)).scalar_one() + 1
+    return range(end - count, end)
+
+
+def put(connection: Connection, table: Table, rows: Sequence[Row]) -> None:
+    """Insert whole rows, each in place of any with its key. One with a revision replaces none that is later."""
+    if rows:
+        connection.execute(_upsert(connection.dialect.name, table), rows)
+
+
+def cause_of(error: Exception) -> str:
+    """On one line, and without the statement."""
+    return " ".join(str(getattr(error, "orig", error)).partition("\n")[0].split()).rstrip(".")
+
+
+def open_store(url: str, stop: Event | None = None) -> Store:
+    """`url` may also be just an SQLite file's path. With `stop`, a server that is not up yet is waited for."""
+    address = _address(url)
+    name = str(address.database) if address.get_backend_name() == "sqlite" else redact(url)
+    engine = _sqlite(address) if address.get_backend_name() == "sqlite" else _postgresql(address)
+    outage = OutageLog(log, name)
+    while True:
+        try:
+            _migrate(engine)
+        except CommandError:
+            raise StoreError(f"{name}: the database is from a newer release. Upgrade motewatch.") from None
+        except DBAPIError as error:
+            if stop and _server_is_away(engine):
+                outage.failed(f"{cause_of(error)}. Retrying.")
+                if not stop.wait(1):
+                    continue
+            raise StoreError(f"{name}: cannot open the database: {cause_of(error)}.") from None
+        return Store(engine)
+
+
+def _address(url: str) -> URL:
     try:
-        address = make_url(url if "://" in url else f"sqlite:///{url}")
+        if "://" not in url and "@" not in url:
+            address = URL.create("sqlite", database=url)
+        else:
+            address = make_url(url if url.startswith("sqlite") else with_credentials(url))
     except (ArgumentError, ValueError):
-        address = None
-    if address is None or address.get_backend_name() != "sqlite" or address.database in (None, "", ":memory:"):
-        raise StoreError("db: expected an SQLite file, as sqlite:///motewatch.db.")
-    path = Path(str(address.database))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    engine = create_engine(address, connect_args={"timeout": 30}, hide_parameters=True)
-    event.listen(engine, "connect", _configure)
-    config = Config()
-    config.set_main_option("script_location", "motewatch_cloud.store:migrations")
-    try:
-        with engine.begin() as connection:
-            # Python's driver would commit each CREATE alone, and a kill in between would leave half a schema.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-    except CommandError:
-        raise StoreError(f"{path}: the database is from a newer release. Upgrade motewatch.") from None
-    except DBAPIError as error:
-        raise StoreError(f"{path}: cannot open the database: {error.orig}.") from None
+        raise StoreError(_EXPECTED) from None
+    if address.get_backend_name() in ("postgres", "postgresql"):
+        return address.set(drivername="postgresql+psycopg")
+    if address.get_backend_name() != "sqlite" or address.database in (None, "", ":memory:"):
+        raise StoreError(_EXPECTED)
+    return address
+
+
+def _sqlite(address: URL) -> Engine:
+    Path(str(address.database)).parent.mkdir(parents=True, exist_ok=True)
+    engine = create_engine(address, connect_args={"timeout": 30}, hide_parameters=True, pool_size=8, max_overflow=40)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.execute("PRAGMA journal_mode = WAL")
+        # A site deletes its copy on our word, so a commit has to survive a power cut.
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
+
     return engine
 
 
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
-    # A site deletes its copy on our word, so a commit has to survive a power cut.
-    connection.execute("PRAGMA synchronous = FULL")
+def _postgresql(address: URL) -> Engine:
+    deadlines = {
+        "connect_timeout": "5",
+        "tcp_user_timeout": "15000",
+        "keepalives_idle": "10",
+        "keepalives_interval": "2",
+    }
+    engine = create_engine(
+        address.update_query_dict(deadlines | dict(address.query)), hide_parameters=True, pool_pre_ping=True
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        # An aggregator that hangs in a transaction must not keep the others out.
+        connection.execute("SET idle_in_transaction_session_timeout = '10s'; SET jit = off")
+        connection.commit()
+
+    return engine
+
+
+def _migrate(engine: Engine) -> None:
+    """In one transaction, and one aggregator at a time."""
+    config = Config()
+    config.set_main_option("script_location", "motewatch_cloud.store:migrations")
+    with engine.begin() as connection:
+        lock = "BEGIN IMMEDIATE" if engine.name == "sqlite" else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
+        connection.exec_driver_sql(lock)
+        config.attributes["connection"] = connection
+        command.upgrade(config, "head")
+
+
+def _server_is_away(engine: Engine) -> bool:
+    """Rather than there, and refusing us."""
+    if engine.name == "sqlite":
+        return False
+    from psycopg import pq
+
+    target = engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
+    return pq.PGconn.ping(target.encode()) in (pq.Ping.REJECT, pq.Ping.NO_RESPONSE)
+
+
+@cache
+def _upsert(dialect: str, table: Table) -> Executable:
+    statement = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    changes = {new.name: new for new in statement.excluded if new.name not in table.primary_key.columns}
+    if not changes:
+        return statement.on_conflict_do_nothing()
+    later = statement.excluded.revision >= table.c.revision if "revision" in table.c else None
+    return statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes, where=later)

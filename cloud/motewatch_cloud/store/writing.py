@@ -1,62 +1,134 @@
 """Records into tables. Writing one twice, or an old revision after a new one, changes nothing."""
 
-import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import Engine, Table
-from sqlalchemy.dialects.sqlite import Insert, insert
+from sqlalchemy import Connection, Table, select
 
+from motewatch_cloud.clock import SECOND_US, now_us
 from motewatch_cloud.store import tables
+from motewatch_cloud.store.database import Row, put, reserve
+from motewatch_cloud.store.hashes import hash_of
+from motewatch_proto.pictures import pictures_of
 from motewatch_proto.v1.records_pb2 import Event, NoticeKind, Record
 
+PICTURE_KINDS = {"context_jpeg": "context", "crop_webp": "crop", "stack_crops": "stacks"}
+
 _COPIED = [field.name for field in Event.DESCRIPTOR.fields if field.name in tables.events.c]
+_SIZES = [f"{kind}_bytes" for kind in PICTURE_KINDS.values()]
+_KEPT = ("stored_us", "delay_s", "verdict", "judged_us")
+_ROW_BYTES, _POINT_BYTES = 700, 24
+_KINDS = {number: name.removeprefix("NOTICE_KIND_").lower() for name, number in NoticeKind.items()}
+_MOST_KEYS = 5000
+
+Key = tuple[str, str]
+Records = Sequence[tuple[str, Record]]
+"""Each with its site."""
 
 
-def write(engine: Engine, records: Iterable[tuple[str, Record]]) -> None:
-    """Commit all of them, each under its site, or none."""
-    rows, now_us = defaultdict(list), time.time_ns() // 1000
+class Revised(NamedTuple):
+    row: Row
+    before: Row | None
+
+
+def write_events(connection: Connection, records: Records, clock_offsets_us: Mapping[str, int]) -> list[Revised]:
+    """Returns the events that are new or have changed."""
+    records = _undeleted(connection, records)
+    stored, stored_us = _stored(connection, tables.events, records), now_us()
+    rows: dict[Key, dict[str, Any]] = {}
+    pictures = []
     for site, record in records:
-        for table, row in _rows(site, record, now_us):
-            rows[table].append(row)
-    with engine.begin() as connection:
-        for table, batch in rows.items():
-            connection.execute(_upsert(table), batch)
-
-
-def _rows(site: str, record: Record, now_us: int) -> Iterator[tuple[Table, dict[str, Any]]]:
-    identity = {"id": record.id, "site": site, "revision": record.revision}
-    head = identity | {"camera": record.camera, "time_us": record.time_us, "stored_us": now_us}
-    match record.WhichOneof("body"):
-        case "event":
-            event = record.event
-            trail = [(round(point.time_s, 3), round(point.x, 2), round(point.y, 2)) for point in event.trail]
-            measures = {name: getattr(event, name) for name in _COPIED}
-            yield tables.events, head | measures | {"zones": list(event.zones), "trail": trail}
-            for kind, content in (("context", event.context_jpeg), ("crop", event.crop_webp)):
-                if content:
-                    yield tables.pictures, identity | {"kind": kind, "content": content}
-        case "notice":
-            known = (
-                record.notice.kind if record.notice.kind in NoticeKind.values() else NoticeKind.NOTICE_KIND_UNSPECIFIED
+        row, key = _event_row(site, record, stored_us, clock_offsets_us[site]), (record.id, site)
+        for name, content in pictures_of(record.event).items():
+            kind = PICTURE_KINDS[name]
+            row[f"{kind}_bytes"] = len(content)
+            pictures.append(
+                {"id": record.id, "site": site, "revision": record.revision, "kind": kind, "content": content}
             )
-            kind = NoticeKind.Name(known).removeprefix("NOTICE_KIND_").lower()
-            yield tables.notices, head | {"kind": kind, "message": record.notice.message}
-        case "preview":
-            # By our clock: a site whose own runs ahead would look live long after it had died.
-            yield (
-                tables.previews,
-                {"site": site, "camera": record.camera, "time_us": now_us, "content": record.preview.jpeg},
-            )
+        if old := rows.get(key) or stored.get(key):
+            sizes = {name: max(row[name], old[name]) for name in _SIZES}
+            if record.revision <= old["revision"] and all(old[name] == size for name, size in sizes.items()):
+                continue
+            row = (
+                row | {name: old[name] for name in _KEPT} if record.revision > old["revision"] else dict(old)
+            ) | sizes
+        row["size_bytes"] = _ROW_BYTES + _POINT_BYTES * len(row["trail"]) + sum(row[name] for name in _SIZES)
+        rows[key] = row
+    _put_changed(connection, tables.events, list(rows.values()))
+    put(connection, tables.pictures, pictures)
+    zones = {(zone, row["zone_set"]) for row in rows.values() for zone in row["zones"]}
+    put(connection, tables.zone_sets, [{"zone": zone, "zone_set": zone_set} for zone, zone_set in zones])
+    return [Revised(row, stored.get(key)) for key, row in rows.items()]
 
 
-@cache
-def _upsert(table: Table) -> Insert:
-    statement = insert(table)
-    changes = {
-        new.name: new for new in statement.excluded if new.name not in {"stored_us", *table.primary_key.columns.keys()}
+def write_notices(connection: Connection, records: Records) -> list[Row]:
+    """Returns those that are new, oldest first."""
+    records = _undeleted(connection, records)
+    stored, stored_us = _stored(connection, tables.notices, records), now_us()
+    fresh = {
+        (record.id, site): _head(site, record, stored_us)
+        | {"kind": _KINDS.get(record.notice.kind, "unspecified"), "message": record.notice.message}
+        for site, record in records
+        if (record.id, site) not in stored
     }
-    newer = statement.excluded.revision > table.c.revision if "revision" in table.c else None
-    return statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes, where=newer)
+    rows = sorted(fresh.values(), key=lambda row: row["time_us"])
+    _put_changed(connection, tables.notices, rows)
+    return list(rows)
+
+
+def write_watches(connection: Connection, records: Records) -> None:
+    rows = [_head(site, record, now_us()) | {"duration_s": record.watch.duration_s} for site, record in records]
+    put(connection, tables.watches, rows)
+
+
+def _head(site: str, record: Record, stored_us: int) -> dict[str, Any]:
+    return {
+        "id": record.id,
+        "site": site,
+        "revision": record.revision,
+        "camera": record.camera,
+        "time_us": record.time_us,
+        "stored_us": stored_us,
+    }
+
+
+def _event_row(site: str, record: Record, stored_us: int, clock_offset_us: int) -> dict[str, Any]:
+    event = record.event
+    zones = sorted(set(event.zones))
+    return {
+        **_head(site, record, stored_us),
+        **{name: getattr(event, name) for name in _COPIED},
+        **dict.fromkeys(_SIZES, 0),
+        "zones": zones,
+        "zone_set": hash_of(*zones) if zones else 0,
+        "trail": [(round(point.time_s, 3), round(point.x, 2), round(point.y, 2)) for point in event.trail],
+        "delay_s": (stored_us - clock_offset_us - record.time_us) / SECOND_US - event.duration_s,
+        "verdict": None,
+        "judged_us": None,
+    }
+
+
+def _put_changed(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        for row, change in zip(rows, reserve(connection, len(rows)), strict=True):
+            row["change"] = change
+        put(connection, table, rows)
+
+
+def _among(connection: Connection, table: Table, column: str, values: list[Any]) -> list[Row]:
+    parts = (values[at : at + _MOST_KEYS] for at in range(0, len(values), _MOST_KEYS))
+    return [
+        row for part in parts for row in connection.execute(select(table).where(table.c[column].in_(part))).mappings()
+    ]
+
+
+def _stored(connection: Connection, table: Table, records: Records) -> dict[Key, Row]:
+    return {
+        (row["id"], row["site"]): row for row in _among(connection, table, "id", [record.id for _, record in records])
+    }
+
+
+def _undeleted(connection: Connection, records: Records) -> Records:
+    keys = [hash_of(site, record.id) for site, record in records]
+    gone = {row["key"] for row in _among(connection, tables.deleted, "key", keys)}
+    return [record for record, key in zip(records, keys, strict=True) if key not in gone]

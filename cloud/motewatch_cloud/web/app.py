@@ -1,40 +1,49 @@
 """The web application: API, console, health checks and metrics."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
+from threading import Event
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import PlainTextResponse
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
-from pydantic import SecretStr
-from sqlalchemy import Engine
 
-from motewatch_cloud.web import api
-from motewatch_proto.access import refusal
+from motewatch_cloud.errors import ConflictError, NotFoundError
+from motewatch_cloud.schemas import API
+from motewatch_cloud.settings import CloudSettings
+from motewatch_cloud.store.database import OUTAGES, Store
+from motewatch_cloud.web import access
+from motewatch_cloud.web.api import cameras, changes, events, feed, upkeep
 
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
+MAX_BODY_BYTES = 2**19
 
 
 def create_app(
-    engine: Engine, registry: CollectorRegistry, token: SecretStr | None, ready: Callable[[], bool]
+    store: Store, settings: CloudSettings, registry: CollectorRegistry, ready: Callable[[], bool], stop: Event
 ) -> FastAPI:
-    # FastAPI's documentation pages load their scripts from another host.
-    app = FastAPI(title="motewatch", docs_url=None, redoc_url=None)
-    app.include_router(api.router(engine))
-
-    @app.middleware("http")
-    async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        headers = request.headers
-        if refused := refusal(request.scope["path"], headers.get("host", ""), headers.get("authorization", ""), token):
-            return PlainTextResponse(refused[1], refused[0], {"WWW-Authenticate": 'Basic realm="motewatch"'})
-        response = await answer(request)
-        response.headers.update(_HEADERS)
-        return response
+    app = FastAPI(
+        title="motewatch",
+        version=version("motewatch"),
+        docs_url=None,  # These pages load their scripts from another host.
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers=dict.fromkeys((NotFoundError, ConflictError, RequestValidationError, *OUTAGES), _explain),
+    )
+    keys, stale_s = access.Keys(settings), settings.silent_s / 2
+    app.add_middleware(access.Guard, keys=keys, public_url=settings.public_url)
+    app.include_router(access.router(keys))
+    for router in (
+        events.router(store),
+        feed.router(store, stop),
+        cameras.router(store, stale_s),
+        changes.router(store, stale_s),
+        upkeep.router(store, settings.receivers),
+    ):
+        app.include_router(router, prefix=API)
 
     @app.get("/healthz", include_in_schema=False)
     async def healthz() -> Response:
@@ -50,3 +59,13 @@ def create_app(
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("console"), html=True))
     return app
+
+
+async def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        # Without the values: one such as NaN cannot be written as JSON.
+        problems = [{name: problem[name] for name in ("loc", "msg", "type")} for problem in error.errors()[:10]]
+        return JSONResponse({"detail": problems}, 422)
+    if isinstance(error, OUTAGES):
+        return JSONResponse({"detail": "the database does not answer."}, 503, {"Retry-After": "2"})
+    return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 409)

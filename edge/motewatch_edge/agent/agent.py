@@ -40,6 +40,8 @@ class Agent:
         cv2.setNumThreads(0)  # Cameras are what runs in parallel.
         self.settings, self.folder = settings, StateFolder(settings.state)
         self.cameras: dict[str, Camera] = {}
+        self.started = Event()
+        """Set once `cameras` has been filled."""
         self._open_source, self._changing, self._closed = open_source or self._usual_source, RLock(), False
         self.state = self.folder.read().seeded(Seed(cameras=settings.all_cameras(), model=self._seed_model()))
         model = self._last_good_model()
@@ -57,7 +59,12 @@ class Agent:
             buckets=_STAGE_BUCKETS_S,
         )
         announced, threads = Announced(settings.state / "health.json"), inference_threads(settings.threads)
-        self.shared = Shared(model, spool, announced, self.uplink.preview, threads, Feed(), stages)
+        self.shared = Shared(model, spool, announced, self.uplink.offer, threads, Feed(), stages)
+
+    @property
+    def id(self) -> str:
+        """The same for as long as it keeps its state folder."""
+        return self.shared.spool.id
 
     @property
     def only_files(self) -> bool:
@@ -78,6 +85,7 @@ class Agent:
         try:
             with self._changing:
                 self._match_cameras()
+            self.started.set()
             while not stop.wait(0.1):
                 if not sender.is_alive():
                     raise LinkError("the uplink has stopped. Events are kept in the spool; start the agent again.")
@@ -91,7 +99,9 @@ class Agent:
             self._shut_down(sender, link_stop)
         return sum(camera.condition.state[0] == "failed" for camera in self.cameras.values())
 
-    def change(self, expected_revision: int | None, edit: Callable[[DesiredState], DesiredState]) -> DesiredState:
+    def change(
+        self, expected_revision: int | None, edit: Callable[[DesiredState], DesiredState], command: str = ""
+    ) -> DesiredState:
         """The one way to change what the agent does. Nothing changes unless the new state runs and is saved."""
         with self._changing:
             if self._closed:
@@ -100,7 +110,8 @@ class Agent:
                 raise ConflictError(
                     f"the state is at revision {self.state.revision}, not {expected_revision}. Read it again."
                 )
-            state, model = edit(self.state), self.shared.model
+            state = edit(self.state).model_copy(update={"last_command": command or self.state.last_command})
+            model = self.shared.model
             if state.models[0] != self.state.models[0]:
                 model = self.load_model(self.folder.model_path(state.models[0]))
             self.folder.write(state)
@@ -108,6 +119,23 @@ class Agent:
             self._match_cameras()
             log.info("Revision %d: %d cameras, model %s.", state.revision, len(state.cameras), model.id)
             return state
+
+    def install_model(self, expected_revision: int | None, content: bytes, command: str = "") -> None:
+        sha256 = hashlib.sha256(content).hexdigest()
+        path = self.folder.model_path(sha256)
+        assert path
+
+        def edit(old: DesiredState) -> DesiredState:
+            self.folder.put(path, content)
+            return old.changed(models=old.with_model(sha256))
+
+        try:
+            self.change(expected_revision, edit, command)
+        except ModelError as error:
+            raise ModelError(f"{str(error).removeprefix(f'{path}: ')} {self.shared.model.id} runs on.") from None
+        finally:
+            if sha256 not in self.state.models:
+                path.unlink(missing_ok=True)
 
     def load_model(self, path: Path | None) -> Model:
         return Model(path, device=self.settings.device)

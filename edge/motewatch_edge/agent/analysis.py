@@ -13,6 +13,7 @@ from motewatch_edge.detection.judge import Judge
 from motewatch_edge.detection.model import Model
 from motewatch_edge.events.builder import EventBuilder
 from motewatch_edge.events.storm import SAMPLE_INTERVAL_S
+from motewatch_edge.events.watch import WatchClock
 from motewatch_edge.stacks.stacker import Stack
 from motewatch_proto.errors import MotewatchError
 from motewatch_proto.outage import OutageLog
@@ -24,13 +25,16 @@ _RECOVERY_S = 10.0  # So that a model which fails now and then raises one notice
 
 
 class Analysis:
-    def __init__(self, config: CameraConfig, shared: Shared, condition: Condition, id_space: uuid.UUID) -> None:
+    def __init__(
+        self, config: CameraConfig, shared: Shared, condition: Condition, id_space: uuid.UUID, live: bool
+    ) -> None:
         self.config = config
         """May be replaced at any time by one with other rules."""
         self.analysed = self.failures = self.events = 0
         self.arrived_s: float | None = None
         """When the newest frame behind the last result arrived, by the monotonic clock."""
         self.builder = EventBuilder(config.name, id_space)
+        self._watch = WatchClock(config.name, id_space, hourly=live)
         self._shared, self._condition, self._judge = shared, condition, Judge()
         self._outage, self._failed_s = OutageLog(log, config.name), -math.inf
 
@@ -48,7 +52,7 @@ class Analysis:
             self._outage.recovered()
 
     def end_tracks(self, hurry: bool) -> None:
-        self._spool(self.builder.end_all(cut_short=hurry))
+        self._spool(self.builder.end_all(cut_short=hurry) + self._watch.flush())
 
     def _analyse(self, model: Model, stack: Stack, arrived_s: float, ahead_s: float) -> None:
         config, stage = self.config, self._shared.stage_seconds.labels
@@ -58,8 +62,8 @@ class Analysis:
         # Worked back from now, so that a step of the wall clock takes effect at once and distorts no duration.
         wall_s = time.time() - (time.monotonic() - arrived_s) - ahead_s
         with stage("events").time():
-            records = self.builder.update(result, wall_s, model, config)
-        self._spool(records)
+            records = self.builder.update(result, stack, wall_s, model, config)
+        self._spool(records + self._watch.tick(result.time_s, wall_s))
         self.analysed, self.arrived_s = self.analysed + 1, arrived_s
         self._shared.feed.publish(Analysed(config.name, wall_s, model, result.detections, result.candidates))
         if time.monotonic() - self._failed_s < _RECOVERY_S:
@@ -75,4 +79,4 @@ class Analysis:
         if records:
             with self._shared.stage_seconds.labels("spool").time():
                 self._shared.spool.put(records)
-            self.events += sum(record.revision == 1 for record in records)
+            self.events += sum(record.revision == 1 and record.HasField("event") for record in records)

@@ -35,7 +35,9 @@ class Camera:
         self.latest: Arrival | None = None
         self.throttle = Throttle(config.rate or (DEFAULT_LIVE_RATE if source.live else None))
         self.lane, self.condition = Lane(shared.threads), Condition(config.name, shared.spool, shared.announced)
-        self.analysis = Analysis(config, shared, self.condition, _id_space(config, source, shared.spool.id))
+        self.analysis = Analysis(
+            config, shared, self.condition, _id_space(config, source, shared.spool.id), source.live
+        )
         self._shared, self._model, self._stacker = shared, shared.model, Stacker(shared.model.metadata.stack)
         self._health, self._outage = PictureHealth(), OutageLog(log, config.name)
         self._previewed_s, self._down_since_s = -math.inf, math.inf

@@ -1,13 +1,15 @@
-"""Runs an agent with its ports open."""
+"""Runs an agent with its ports open, and in touch with the console."""
 
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from threading import Event
+from threading import Event, Thread
 
 from motewatch_edge.agent.agent import Agent
 from motewatch_edge.agent.metrics import MetricsServer
+from motewatch_edge.agent.reporter import Reporter
 from motewatch_edge.agent.settings import DEFAULT_GRPC, DEFAULT_METRICS, OFF
+from motewatch_edge.control.remote import Remote
 from motewatch_edge.control.server import ControlServer
 from motewatch_edge.errors import ControlError
 
@@ -38,4 +40,8 @@ def serve(agent: Agent, stop: Event, until_done: bool = True) -> int:
                 server = start(agent, "127.0.0.1:0")
             servers.enter_context(closing(server))
             log.info("Serving %s on %s", name, server.address)
+        reporter, ended = Reporter(agent, batch), Event()
+        servers.callback(ended.set)
+        for job in (reporter, Remote(agent, reporter.progressed)):
+            Thread(target=job.run, args=[ended], name=type(job).__name__.lower(), daemon=True).start()
         return agent.run(stop, until_done)

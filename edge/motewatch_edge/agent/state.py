@@ -41,6 +41,8 @@ class DesiredState(BaseModel, frozen=True):
     models: tuple[str, ...] = (SHIPPED,)
     """By SHA-256: the one to run, then those that it replaced."""
     seed: Seed = Seed()
+    last_command: str = ""
+    """The id of the latest change from the console, so that a restart does not make it twice."""
 
     def changed(self, **changes: object) -> Self:
         return self.model_validate({**dict(self), **changes, "revision": self.revision + 1})

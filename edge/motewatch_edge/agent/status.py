@@ -22,6 +22,7 @@ def status(agent: Agent) -> GetStatusResponse:
         spool_bytes=backlog.size_bytes,
         spool_oldest_age_s=backlog.oldest_age_s,
         losses=backlog.losses,
+        can_roll_back=len(agent.state.models) > 1,
     )
 
 

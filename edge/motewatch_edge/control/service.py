@@ -13,12 +13,11 @@ from pydantic import ValidationError
 
 from motewatch_edge.agent.agent import Agent
 from motewatch_edge.agent.feed import Analysed
-from motewatch_edge.agent.state import DesiredState
 from motewatch_edge.agent.status import status
 from motewatch_edge.cameras.messages import to_fields
 from motewatch_edge.control import changes
 from motewatch_edge.detection.model import MAX_MODEL_BYTES
-from motewatch_edge.errors import ConflictError, ControlError, ModelError, NotFoundError
+from motewatch_edge.errors import ConflictError, ControlError, NotFoundError
 from motewatch_edge.events import pictures
 from motewatch_proto.errors import MotewatchError, describe
 from motewatch_proto.v1 import control_pb2 as pb
@@ -103,30 +102,13 @@ class AgentService(AgentServiceServicer):
                 context.abort(
                     StatusCode.DATA_LOSS, f"the upload's SHA-256 is {sha256}, not the one given. Send it again."
                 )
-            self._install(first, sha256, bytes(content))
+            self._agent.install_model(_expected(first), bytes(content))
         return pb.UploadModelResponse(revision=self._agent.state.revision, model_id=self._agent.shared.model.id)
 
     def RollBackModel(self, request: pb.RollBackModelRequest, context: ServicerContext) -> pb.RollBackModelResponse:
         with _refusals(context):
             state = self._agent.change(_expected(request), changes.roll_back)
         return pb.RollBackModelResponse(revision=state.revision, model_id=self._agent.shared.model.id)
-
-    def _install(self, request: Change, sha256: str, content: bytes) -> None:
-        agent = self._agent
-        path = agent.folder.model_path(sha256)
-        assert path
-
-        def edit(old: DesiredState) -> DesiredState:
-            agent.folder.put(path, content)
-            return old.changed(models=old.with_model(sha256))
-
-        try:
-            agent.change(_expected(request), edit)
-        except ModelError as error:
-            raise ModelError(f"{str(error).removeprefix(f'{path}: ')} {agent.shared.model.id} runs on.") from None
-        finally:
-            if sha256 not in agent.state.models:
-                path.unlink(missing_ok=True)
 
 
 def _expected(request: Change) -> int | None:

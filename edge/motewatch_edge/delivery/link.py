@@ -1,7 +1,7 @@
 """The way from a site to its aggregator."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 import redis
@@ -11,11 +11,11 @@ from pydantic import SecretStr
 from motewatch_edge.errors import LinkError
 from motewatch_proto import streams
 from motewatch_proto.secrets import redact
-from motewatch_proto.v1.records_pb2 import Receipt, Reply
+from motewatch_proto.v1.records_pb2 import Reply
 
 # However often agents restart while no aggregator reads, a site's streams stop growing here.
 _MAX_RECORDS = 1024
-_MAX_PREVIEWS = 128
+_MAX_PREVIEWS = 320  # One from each of the most cameras that an agent can have, and its report.
 
 
 class Link(Protocol):
@@ -28,26 +28,23 @@ class Link(Protocol):
 
     def send(self, records: Sequence[bytes], previews: Sequence[bytes]) -> None: ...
 
-    def poll(self, wait_s: float) -> tuple[int, list[Receipt]]:
-        """How many records were still on their way, and then every receipt that had come by the end of the wait."""
+    def poll(self, wait_s: float) -> tuple[int, Reply]:
+        """How many records were still on their way, and then all that had come back by the end of the wait."""
 
 
 class RedisLink:
     def __init__(self, url: SecretStr, site: str) -> None:
         self.name = redact(url.get_secret_value())
         self._redis = streams.connect(url)
-        self._records, self._previews, self._replies = (
-            streams.key(site, "records"),
-            streams.key(site, "previews"),
-            streams.key(site, "replies"),
-        )
-        self._last_reply = b"0"
+        self._records, self._previews = streams.key(site, "records"), streams.key(site, "previews")
+        self._last_read: dict[Any, Any] = {streams.key(site, name).encode(): b"0" for name in ("replies", "commands")}
 
     def reset(self) -> None:
         # After a restart of Redis, new ids may be lower than the last one read.
         with _translated():
-            latest: Any = self._redis.xrevrange(self._replies, count=1)
-        self._last_reply = latest[0][0] if latest else b"0"
+            for key in self._last_read:
+                latest: Any = self._redis.xrevrange(key, count=1)
+                self._last_read[key] = latest[0][0] if latest else b"0"
 
     def send(self, records: Sequence[bytes], previews: Sequence[bytes]) -> None:
         pipe = self._redis.pipeline(transaction=False)
@@ -60,19 +57,18 @@ class RedisLink:
                 if isinstance(answer, Exception):
                     raise answer
 
-    def poll(self, wait_s: float) -> tuple[int, list[Receipt]]:
+    def poll(self, wait_s: float) -> tuple[int, Reply]:
         pipe = self._redis.pipeline(transaction=False)
         pipe.xlen(self._records)
-        pipe.xread({self._replies: self._last_reply}, block=round(1000 * wait_s) or None)
+        pipe.xread(self._last_read, block=round(1000 * wait_s) or None)
         with _translated():
-            waiting, replies = pipe.execute()
-        receipts: list[Receipt] = []
-        for self._last_reply, fields in replies[0][1] if replies else ():
-            try:
-                receipts += Reply.FromString(fields.get(streams.FIELD, b"")).receipts
-            except DecodeError:
-                continue  # Its records will be found missing, and sent again.
-        return waiting, receipts
+            waiting, answers = pipe.execute()
+        reply = Reply()
+        for key, entries in answers or ():
+            for self._last_read[key], fields in entries:
+                with suppress(DecodeError):  # Its records will be found missing and sent again, or its command will be.
+                    reply.MergeFrom(Reply.FromString(fields.get(streams.FIELD, b"")))
+        return waiting, reply
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Records in one SQLite database, under a cap in bytes."""
 
+import copy
 import sqlite3
 import time
 import zlib
@@ -10,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from motewatch_edge.errors import SpoolError
-from motewatch_proto.v1.records_pb2 import Record
+from motewatch_proto.pictures import PICTURES, pictures_of
+from motewatch_proto.v1.records_pb2 import Event, Record
 
 FORMAT_VERSION = 1
 
@@ -67,14 +69,11 @@ class Shelf:
         self._db.close()
 
     def put(self, records: Iterable[Record]) -> None:
-        """Add them, each in place of its earlier revisions."""
+        """Add them, each in place of its earlier revisions, whose pictures it takes over."""
         with self._transaction() as lost:
             for record in records:
+                message, pictured = self._with_earlier_pictures(record)
                 self._delete("id = ? AND revision <= ?", record.id, record.revision)
-                message, pictured = (
-                    record.SerializeToString(),
-                    bool(record.event.context_jpeg or record.event.crop_webp),
-                )
                 row = (record.id, record.revision, time.time(), zlib.crc32(message), pictured, message)
                 if self._db.execute("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).rowcount:
                     self.count += 1
@@ -118,6 +117,15 @@ class Shelf:
             if record := _intact(row):
                 yield record
 
+    def _with_earlier_pictures(self, record: Record) -> tuple[bytes, bool]:
+        """The message, and whether it has any picture."""
+        row = self._db.execute("SELECT crc, message FROM records WHERE id = ? AND pictured", [record.id]).fetchone()
+        if earlier := _intact(row):
+            record, own = copy.deepcopy(record), pictures_of(record.event)
+            missing = {name: getattr(earlier.event, name) for name in pictures_of(earlier.event) if name not in own}
+            record.event.MergeFrom(Event(**missing))
+        return record.SerializeToString(), bool(pictures_of(record.event))
+
     def _delete(self, where: str, *values: object) -> int:
         sizes = self._db.execute(f"DELETE FROM records WHERE {where} RETURNING length(message)", values).fetchall()
         self.count -= len(sizes)
@@ -130,7 +138,8 @@ class Shelf:
             return False
         if (record := _intact(row)) is None:
             raise DamageError("a record fails its checksum")
-        record.event.context_jpeg = record.event.crop_webp = b""
+        for name in PICTURES:
+            record.event.ClearField(name)
         message = record.SerializeToString()
         change = (zlib.crc32(message), message, row[2])
         self._db.execute("UPDATE records SET pictured = 0, crc = ?, message = ? WHERE seq = ?", change)

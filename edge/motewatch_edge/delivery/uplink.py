@@ -1,7 +1,11 @@
 """Sends what the spool holds, a bounded window at a time, until each record has its receipt."""
 
 import logging
+import math
 import time
+from collections.abc import Sequence
+from contextlib import suppress
+from queue import Full, Queue
 from threading import Event
 
 from motewatch_edge.delivery.link import Link
@@ -9,7 +13,7 @@ from motewatch_edge.delivery.shelf import Key
 from motewatch_edge.delivery.spool import Spool
 from motewatch_edge.errors import LinkError
 from motewatch_proto.outage import OutageLog
-from motewatch_proto.v1.records_pb2 import Record
+from motewatch_proto.v1.records_pb2 import Command, Receipt, Record
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +25,8 @@ _BATCH_BYTES = 128 * 2**10  # What a fresh event may have to wait behind on a sl
 _POLL_S = 0.02
 _IDLE_S = 1.0
 _SILENCE_S = 15.0
+_LISTEN_S = 0.5
+_STALE_S = 5.0
 
 
 class Uplink:
@@ -32,15 +38,18 @@ class Uplink:
 
     def __init__(self, spool: Spool, link: Link) -> None:
         self.up = False
+        self.commands: Queue[Command] = Queue(16)
+        """For whoever carries them out. One that finds no room will come again."""
         self._spool, self._link = spool, link
         self._in_flight: dict[Key, int] = {}
-        self._previews: dict[str, bytes] = {}
+        self._previews: dict[str, tuple[float, bytes]] = {}
+        self._polled_s = self._commanded_s = -math.inf
         self._progress_s = time.monotonic()
         self._outage = OutageLog(log, link.name)
 
-    def preview(self, record: Record) -> None:
-        """Send it if the link is up. Only each camera's latest is kept."""
-        self._previews[record.camera] = record.SerializeToString()
+    def offer(self, record: Record) -> None:
+        """Send a preview or a report if the link is up. Only the latest is kept, and only while it is news."""
+        self._previews[record.camera] = time.monotonic(), record.SerializeToString()
         self._spool.arrived.set()
 
     def run(self, stop: Event) -> None:
@@ -61,33 +70,55 @@ class Uplink:
         self._spool.arrived.clear()
         sent = self._send()
         if not self._in_flight:
-            self._outage.recovered()
-            self._spool.arrived.wait(_IDLE_S)
+            self._listen()
             return True
         quiet_s = time.monotonic() - self._progress_s
-        waiting, receipts = self._link.poll(0 if sent else _POLL_S)
+        waiting, receipts = self._poll(0 if sent else _POLL_S)
         # Several agents may share a site, and so its replies.
         own = [receipt for receipt in receipts if self._in_flight.pop(Key(receipt.id, receipt.revision), 0)]
         if own:
             self._spool.confirm(own)
             self._progress_s = time.monotonic()
             self._outage.recovered()
-        elif quiet_s > _IDLE_S and not sent:
+        elif quiet_s > _IDLE_S and not sent and not self._in_dialogue:
             if quiet_s > _SILENCE_S:
                 self._outage.failed("no aggregator is confirming events. They wait in the spool.")
             self._spool.arrived.wait(_IDLE_S / 2)
         return waiting >= len(self._in_flight)
 
+    @property
+    def _in_dialogue(self) -> bool:
+        """A model comes a part at a time, each in answer to a report."""
+        return time.monotonic() - self._commanded_s < _IDLE_S
+
+    def _listen(self) -> None:
+        """With nothing to wait for but commands. This also keeps `up` true to the facts."""
+        if self._in_dialogue:
+            self._poll(_POLL_S)
+            return
+        if time.monotonic() - self._polled_s >= _LISTEN_S:
+            self._poll(0)
+            self._outage.recovered()
+        self._spool.arrived.wait(_LISTEN_S)
+
+    def _poll(self, wait_s: float) -> tuple[int, Sequence[Receipt]]:
+        waiting, reply = self._link.poll(wait_s)
+        self._polled_s = time.monotonic()
+        for command in reply.commands:
+            self._commanded_s = self._polled_s
+            with suppress(Full):
+                self.commands.put_nowait(command)
+        return waiting, reply.receipts
+
     def _send(self) -> bool:
         room = min(WINDOW_RECORDS - len(self._in_flight), _BATCH_RECORDS)
         has_room = room and sum(self._in_flight.values()) < WINDOW_BYTES
         batch = self._spool.newest(room, _BATCH_BYTES, skip=self._in_flight) if has_room else []
-        previews = [self._previews.pop(camera) for camera in list(self._previews)]
+        offered = [self._previews.pop(camera) for camera in list(self._previews)]
+        previews = [message for made_s, message in offered if time.monotonic() - made_s < _STALE_S]
         if batch and not self._in_flight:
             self._progress_s = time.monotonic()
         self._in_flight |= {key: len(message) for key, message in batch}
         if batch or previews:
             self._link.send([message for _, message in batch], previews)
-        elif not self._in_flight:
-            self._link.poll(0)  # Keeps `up` true to the facts when there is nothing to say.
         return bool(batch)

@@ -303,6 +303,7 @@ class GetStatusResponse(_message.Message):
     SPOOL_BYTES_FIELD_NUMBER: _builtins.int
     SPOOL_OLDEST_AGE_S_FIELD_NUMBER: _builtins.int
     LOSSES_FIELD_NUMBER: _builtins.int
+    CAN_ROLL_BACK_FIELD_NUMBER: _builtins.int
     site: _builtins.str
     revision: _builtins.int
     model_id: _builtins.str
@@ -313,6 +314,8 @@ class GetStatusResponse(_message.Message):
     spool_records: _builtins.int
     spool_bytes: _builtins.int
     spool_oldest_age_s: _builtins.float
+    can_roll_back: _builtins.bool
+    """There is an earlier model to return to."""
     @_builtins.property
     def cameras(self) -> _containers.RepeatedCompositeFieldContainer[Global___CameraStatus]: ...
     @_builtins.property
@@ -333,10 +336,11 @@ class GetStatusResponse(_message.Message):
         spool_bytes: _builtins.int = ...,
         spool_oldest_age_s: _builtins.float = ...,
         losses: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        can_roll_back: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras", "link_up", b"link_up", "losses", b"losses", "model_id", b"model_id", "model_sha256", b"model_sha256", "provider", b"provider", "revision", b"revision", "site", b"site", "spool_bytes", b"spool_bytes", "spool_oldest_age_s", b"spool_oldest_age_s", "spool_records", b"spool_records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras", "can_roll_back", b"can_roll_back", "link_up", b"link_up", "losses", b"losses", "model_id", b"model_id", "model_sha256", b"model_sha256", "provider", b"provider", "revision", b"revision", "site", b"site", "spool_bytes", b"spool_bytes", "spool_oldest_age_s", b"spool_oldest_age_s", "spool_records", b"spool_records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -12,6 +12,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from motewatch_proto.v1 import control_pb2 as _control_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -41,6 +42,8 @@ class _NoticeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoticeKind
     """The spool has had to give up records or pictures."""
     NOTICE_KIND_FAILING: _NoticeKind.ValueType  # 7
     """Frames come, but analysis fails on them."""
+    NOTICE_KIND_SILENT: _NoticeKind.ValueType  # 8
+    """An agent has stopped reporting. The aggregator raises this one."""
 
 class NoticeKind(_NoticeKind, metaclass=_NoticeKindEnumTypeWrapper): ...
 
@@ -56,7 +59,30 @@ NOTICE_KIND_LOSSES: NoticeKind.ValueType  # 6
 """The spool has had to give up records or pictures."""
 NOTICE_KIND_FAILING: NoticeKind.ValueType  # 7
 """Frames come, but analysis fails on them."""
+NOTICE_KIND_SILENT: NoticeKind.ValueType  # 8
+"""An agent has stopped reporting. The aggregator raises this one."""
 Global___NoticeKind: _TypeAlias = NoticeKind  # noqa: Y015
+
+class _Stage:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _StageEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Stage.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    STAGE_UNSPECIFIED: _Stage.ValueType  # 0
+    STAGE_RECEIVING: _Stage.ValueType  # 1
+    STAGE_APPLYING: _Stage.ValueType  # 2
+    STAGE_APPLIED: _Stage.ValueType  # 3
+    STAGE_REFUSED: _Stage.ValueType  # 4
+
+class Stage(_Stage, metaclass=_StageEnumTypeWrapper): ...
+
+STAGE_UNSPECIFIED: Stage.ValueType  # 0
+STAGE_RECEIVING: Stage.ValueType  # 1
+STAGE_APPLYING: Stage.ValueType  # 2
+STAGE_APPLIED: Stage.ValueType  # 3
+STAGE_REFUSED: Stage.ValueType  # 4
+Global___Stage: _TypeAlias = Stage  # noqa: Y015
 
 @_typing.final
 class Record(_message.Message):
@@ -71,20 +97,26 @@ class Record(_message.Message):
     EVENT_FIELD_NUMBER: _builtins.int
     NOTICE_FIELD_NUMBER: _builtins.int
     PREVIEW_FIELD_NUMBER: _builtins.int
+    WATCH_FIELD_NUMBER: _builtins.int
+    REPORT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Stays the same across revisions and resending."""
     revision: _builtins.int
-    """From 1. Each revision is whole, and replaces all lower ones."""
+    """From 1. Each revision replaces all lower ones, but keeps any picture that it does not bring again."""
     camera: _builtins.str
     """Empty for a notice about the whole site."""
     time_us: _builtins.int
-    """When the object was first seen, or the notice raised, or the preview taken."""
+    """When the object was first seen, or the notice raised, or the preview or report made, or the watch began."""
     @_builtins.property
     def event(self) -> Global___Event: ...
     @_builtins.property
     def notice(self) -> Global___Notice: ...
     @_builtins.property
     def preview(self) -> Global___Preview: ...
+    @_builtins.property
+    def watch(self) -> Global___Watch: ...
+    @_builtins.property
+    def report(self) -> Global___Report: ...
     def __init__(
         self,
         *,
@@ -95,12 +127,14 @@ class Record(_message.Message):
         event: Global___Event | None = ...,
         notice: Global___Notice | None = ...,
         preview: Global___Preview | None = ...,
+        watch: Global___Watch | None = ...,
+        report: Global___Report | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "event", b"event", "notice", b"notice", "preview", b"preview"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "event", b"event", "notice", b"notice", "preview", b"preview", "report", b"report", "watch", b"watch"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "camera", b"camera", "event", b"event", "id", b"id", "notice", b"notice", "preview", b"preview", "revision", b"revision", "time_us", b"time_us"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "camera", b"camera", "event", b"event", "id", b"id", "notice", b"notice", "preview", b"preview", "report", b"report", "revision", b"revision", "time_us", b"time_us", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["event", "notice", "preview"]  # noqa: Y015
+    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["event", "notice", "preview", "watch", "report"]  # noqa: Y015
     _WhichOneofArgType_body: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_body) -> _WhichOneofReturnType_body | None: ...
 
@@ -127,6 +161,7 @@ class Event(_message.Message):
     MODEL_ID_FIELD_NUMBER: _builtins.int
     CONTEXT_JPEG_FIELD_NUMBER: _builtins.int
     CROP_WEBP_FIELD_NUMBER: _builtins.int
+    STACK_CROPS_FIELD_NUMBER: _builtins.int
     ended: _builtins.bool
     duration_s: _builtins.float
     source_time_s: _builtins.float
@@ -151,6 +186,10 @@ class Event(_message.Message):
     def zones(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The watch zones that it entered."""
 
+    @_builtins.property
+    def stack_crops(self) -> Global___StackCrops:
+        """What the detector saw, to train on. Likewise."""
+
     def __init__(
         self,
         *,
@@ -169,14 +208,95 @@ class Event(_message.Message):
         model_id: _builtins.str = ...,
         context_jpeg: _builtins.bytes = ...,
         crop_webp: _builtins.bytes = ...,
+        stack_crops: Global___StackCrops | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["stack_crops", b"stack_crops"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "context_jpeg", b"context_jpeg", "crop_webp", b"crop_webp", "duration_s", b"duration_s", "ended", b"ended", "frame_height_px", b"frame_height_px", "frame_width_px", b"frame_width_px", "height_px", b"height_px", "model_id", b"model_id", "score", b"score", "source_time_s", b"source_time_s", "speed_px_s", b"speed_px_s", "trail", b"trail", "width_px", b"width_px", "zones", b"zones"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "context_jpeg", b"context_jpeg", "crop_webp", b"crop_webp", "duration_s", b"duration_s", "ended", b"ended", "frame_height_px", b"frame_height_px", "frame_width_px", b"frame_width_px", "height_px", b"height_px", "model_id", b"model_id", "score", b"score", "source_time_s", b"source_time_s", "speed_px_s", b"speed_px_s", "stack_crops", b"stack_crops", "trail", b"trail", "width_px", b"width_px", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Event: _TypeAlias = Event  # noqa: Y015
+
+@_typing.final
+class StackCrops(_message.Message):
+    """Lossless squares of the detector's input, from a few moments of a track."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STACK_FIELD_NUMBER: _builtins.int
+    CROPS_FIELD_NUMBER: _builtins.int
+    stack: _builtins.str
+    """The model's stack, in the JSON of its metadata."""
+    @_builtins.property
+    def crops(self) -> _containers.RepeatedCompositeFieldContainer[Global___StackCrop]: ...
+    def __init__(
+        self,
+        *,
+        stack: _builtins.str = ...,
+        crops: _abc.Iterable[Global___StackCrop] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crops", b"crops", "stack", b"stack"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StackCrops: _TypeAlias = StackCrops  # noqa: Y015
+
+@_typing.final
+class StackCrop(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PNG_FIELD_NUMBER: _builtins.int
+    BOXES_FIELD_NUMBER: _builtins.int
+    png: _builtins.bytes
+    """Grey, with the planes side by side."""
+    @_builtins.property
+    def boxes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Box]:
+        """In the crop's own pixels. The first is the event's object, and the rest are other tracks."""
+
+    def __init__(
+        self,
+        *,
+        png: _builtins.bytes = ...,
+        boxes: _abc.Iterable[Global___Box] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "png", b"png"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StackCrop: _TypeAlias = StackCrop  # noqa: Y015
+
+@_typing.final
+class Box(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEFT_FIELD_NUMBER: _builtins.int
+    TOP_FIELD_NUMBER: _builtins.int
+    RIGHT_FIELD_NUMBER: _builtins.int
+    BOTTOM_FIELD_NUMBER: _builtins.int
+    left: _builtins.float
+    top: _builtins.float
+    right: _builtins.float
+    bottom: _builtins.float
+    def __init__(
+        self,
+        *,
+        left: _builtins.float = ...,
+        top: _builtins.float = ...,
+        right: _builtins.float = ...,
+        bottom: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bottom", b"bottom", "left", b"left", "right", b"right", "top", b"top"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Box: _TypeAlias = Box  # noqa: Y015
 
 @_typing.final
 class TrailPoint(_message.Message):
@@ -250,22 +370,268 @@ class Preview(_message.Message):
 Global___Preview: _TypeAlias = Preview  # noqa: Y015
 
 @_typing.final
+class Watch(_message.Message):
+    """How much of a camera's video was analysed in one hour of the clock, so far. False alarms are counted against it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DURATION_S_FIELD_NUMBER: _builtins.int
+    duration_s: _builtins.float
+    def __init__(
+        self,
+        *,
+        duration_s: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Watch: _TypeAlias = Watch  # noqa: Y015
+
+@_typing.final
+class Report(_message.Message):
+    """An agent's present state. Like a preview, it is never spooled, resent or confirmed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AGENT_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    TRAILS_FIELD_NUMBER: _builtins.int
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    BATCH_FIELD_NUMBER: _builtins.int
+    agent: _builtins.str
+    """The same for as long as the agent keeps its state folder."""
+    batch: _builtins.bool
+    """It reads only files and then exits, so its silence is no fault."""
+    @_builtins.property
+    def status(self) -> _control_pb2.GetStatusResponse:
+        """Without the cameras' addresses and user names."""
+
+    @_builtins.property
+    def trails(self) -> _containers.RepeatedCompositeFieldContainer[Global___LiveTrail]: ...
+    @_builtins.property
+    def progress(self) -> Global___Progress:
+        """Of the latest command."""
+
+    def __init__(
+        self,
+        *,
+        agent: _builtins.str = ...,
+        status: _control_pb2.GetStatusResponse | None = ...,
+        trails: _abc.Iterable[Global___LiveTrail] | None = ...,
+        progress: Global___Progress | None = ...,
+        batch: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "status", b"status"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "batch", b"batch", "progress", b"progress", "status", b"status", "trails", b"trails"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Report: _TypeAlias = Report  # noqa: Y015
+
+@_typing.final
+class LiveTrail(_message.Message):
+    """The last few seconds of an event that is still open."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    EVENT_ID_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    event_id: _builtins.str
+    @_builtins.property
+    def points(self) -> _containers.RepeatedCompositeFieldContainer[_control_pb2.Point]: ...
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        event_id: _builtins.str = ...,
+        points: _abc.Iterable[_control_pb2.Point] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "event_id", b"event_id", "points", b"points"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LiveTrail: _TypeAlias = LiveTrail  # noqa: Y015
+
+@_typing.final
+class Command(_message.Message):
+    """A change that an operator wants. It answers each of the agent's reports, until one of them says that it is settled."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
+    EXPECTED_REVISION_FIELD_NUMBER: _builtins.int
+    SET_ZONES_FIELD_NUMBER: _builtins.int
+    INSTALL_MODEL_FIELD_NUMBER: _builtins.int
+    ROLL_BACK_MODEL_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    agent: _builtins.str
+    expected_revision: _builtins.int
+    """If the agent's state has moved on from this, the command is refused."""
+    @_builtins.property
+    def set_zones(self) -> Global___SetZones: ...
+    @_builtins.property
+    def install_model(self) -> Global___InstallModel: ...
+    @_builtins.property
+    def roll_back_model(self) -> Global___RollBackModel: ...
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        agent: _builtins.str = ...,
+        expected_revision: _builtins.int | None = ...,
+        set_zones: Global___SetZones | None = ...,
+        install_model: Global___InstallModel | None = ...,
+        roll_back_model: Global___RollBackModel | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision", "change", b"change", "expected_revision", b"expected_revision", "install_model", b"install_model", "roll_back_model", b"roll_back_model", "set_zones", b"set_zones"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision", "agent", b"agent", "change", b"change", "expected_revision", b"expected_revision", "id", b"id", "install_model", b"install_model", "roll_back_model", b"roll_back_model", "set_zones", b"set_zones"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__expected_revision: _TypeAlias = _typing.Literal["expected_revision"]  # noqa: Y015
+    _WhichOneofArgType__expected_revision: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision"]  # noqa: Y015
+    _WhichOneofReturnType_change: _TypeAlias = _typing.Literal["set_zones", "install_model", "roll_back_model"]  # noqa: Y015
+    _WhichOneofArgType_change: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_revision) -> _WhichOneofReturnType__expected_revision | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_change) -> _WhichOneofReturnType_change | None: ...
+
+Global___Command: _TypeAlias = Command  # noqa: Y015
+
+@_typing.final
+class SetZones(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    ZONES_FIELD_NUMBER: _builtins.int
+    MASKS_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    @_builtins.property
+    def zones(self) -> _containers.RepeatedCompositeFieldContainer[_control_pb2.Zone]: ...
+    @_builtins.property
+    def masks(self) -> _containers.RepeatedCompositeFieldContainer[_control_pb2.Zone]: ...
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        zones: _abc.Iterable[_control_pb2.Zone] | None = ...,
+        masks: _abc.Iterable[_control_pb2.Zone] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "masks", b"masks", "zones", b"zones"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetZones: _TypeAlias = SetZones  # noqa: Y015
+
+@_typing.final
+class InstallModel(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHA256_FIELD_NUMBER: _builtins.int
+    SIZE_BYTES_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    CHUNK_FIELD_NUMBER: _builtins.int
+    WATCH_S_FIELD_NUMBER: _builtins.int
+    sha256: _builtins.str
+    size_bytes: _builtins.int
+    offset: _builtins.int
+    """The part of the file that follows what the agent last said it had."""
+    chunk: _builtins.bytes
+    watch_s: _builtins.float
+    """How long the agent then watches its cameras. If one suffers, it returns to the model before."""
+    def __init__(
+        self,
+        *,
+        sha256: _builtins.str = ...,
+        size_bytes: _builtins.int = ...,
+        offset: _builtins.int = ...,
+        chunk: _builtins.bytes = ...,
+        watch_s: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "offset", b"offset", "sha256", b"sha256", "size_bytes", b"size_bytes", "watch_s", b"watch_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___InstallModel: _TypeAlias = InstallModel  # noqa: Y015
+
+@_typing.final
+class RollBackModel(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RollBackModel: _TypeAlias = RollBackModel  # noqa: Y015
+
+@_typing.final
+class Progress(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COMMAND_ID_FIELD_NUMBER: _builtins.int
+    STAGE_FIELD_NUMBER: _builtins.int
+    RECEIVED_BYTES_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    command_id: _builtins.str
+    stage: Global___Stage.ValueType
+    received_bytes: _builtins.int
+    problem: _builtins.str
+    """Why it was refused."""
+    def __init__(
+        self,
+        *,
+        command_id: _builtins.str = ...,
+        stage: Global___Stage.ValueType = ...,
+        received_bytes: _builtins.int = ...,
+        problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command_id", b"command_id", "problem", b"problem", "received_bytes", b"received_bytes", "stage", b"stage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Progress: _TypeAlias = Progress  # noqa: Y015
+
+@_typing.final
 class Reply(_message.Message):
-    """What the cloud sends back."""
+    """What the cloud sends back: receipts on one stream, and commands on another."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     RECEIPTS_FIELD_NUMBER: _builtins.int
+    COMMANDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def receipts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Receipt]: ...
+    @_builtins.property
+    def commands(self) -> _containers.RepeatedCompositeFieldContainer[Global___Command]: ...
     def __init__(
         self,
         *,
         receipts: _abc.Iterable[Global___Receipt] | None = ...,
+        commands: _abc.Iterable[Global___Command] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["receipts", b"receipts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commands", b"commands", "receipts", b"receipts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,1 @@
+"""Telling other systems of events and of changes in health."""

@@ -1,0 +1,1 @@
+"""What each site's agents are doing, and what they have been asked to do."""

@@ -1,0 +1,1 @@
+"""From the sites' streams into the store."""

@@ -1,0 +1,84 @@
+"""Sites and cameras: their health, their pictures and their false alarms."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+
+from motewatch_cloud.clock import HOUR_US, now_us, to_datetime
+from motewatch_cloud.fleet import presence
+from motewatch_cloud.fleet.overview import Camera, Overview, Site
+from motewatch_cloud.schemas import Page
+from motewatch_cloud.store import reading, tables, verdicts
+from motewatch_cloud.store.database import Store
+from motewatch_cloud.store.filters import Filter, Name
+from motewatch_cloud.web.api.events import Part
+
+Hours = Annotated[int, Query(ge=1, le=24 * 366, description="The present hour of the clock, and this many before it.")]
+
+
+class FalseAlarms(BaseModel):
+    site: str
+    camera: str
+    watched_hours: float
+    events: int
+    real: int
+    false_alarms: int
+    per_hour: float | None = Field(description="False alarms for each hour watched. Unreviewed events may hide more.")
+
+
+class Places(BaseModel):
+    points: list[tuple[float, float]] = Field(description="Of the latest 1,000, from 0 to 1 across and down.")
+
+
+def router(store: Store, stale_s: float) -> APIRouter:
+    api, overview = APIRouter(tags=["cameras"]), Overview(store, stale_s)
+
+    @api.get("/sites")
+    def sites() -> Page[Site]:
+        """Every site that has sent anything."""
+        return Page(items=overview.sites())
+
+    @api.delete("/sites/{site}", status_code=204)
+    def forget_site(site: Part) -> None:
+        """Take its silent agents and their cameras off the wall, until they report again. Its events stay."""
+        with store.writing() as connection:
+            presence.forget_silent(connection, site, stale_s)
+
+    @api.get("/cameras")
+    def cameras(site: Name | None = None) -> Page[Camera]:
+        return Page(items=overview.cameras(site))
+
+    @api.get("/preview", response_class=Response)
+    def preview(site: Name, camera: Name) -> Response:
+        """A camera's latest picture, as a JPEG."""
+        row = reading.one(store, tables.previews, "picture", site=site, camera=camera)
+        return Response(row["content"], media_type="image/jpeg")
+
+    @api.get("/false-alarms")
+    def false_alarms(hours: Hours = 24, site: Name | None = None, camera: Name | None = None) -> Page[FalseAlarms]:
+        """For each camera that was watched or had an event."""
+        items = [
+            FalseAlarms(
+                site=site,
+                camera=camera,
+                watched_hours=tally.watched_s / 3600,
+                events=tally.events,
+                real=tally.real,
+                false_alarms=tally.false_alarm,
+                per_hour=3600 * tally.false_alarm / tally.watched_s if tally.watched_s else None,
+            )
+            for (site, camera), tally in sorted(verdicts.tallies(store, _recent(hours, site, camera)).items())
+        ]
+        return Page(items=items)
+
+    @api.get("/false-alarms/map")
+    def false_alarm_map(site: Name, camera: Name, hours: Hours = 24) -> Places:
+        return Places(points=list(verdicts.false_alarm_places(store, _recent(hours, site, camera))))
+
+    return api
+
+
+def _recent(hours: int, site: str | None, camera: str | None) -> Filter:
+    """Whole hours, since that is how the time watched is counted."""
+    return Filter(site=site, camera=camera, since=to_datetime((now_us() // HOUR_US - hours) * HOUR_US))

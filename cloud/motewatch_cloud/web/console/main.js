@@ -1,0 +1,63 @@
+// The bar at the top, and which page is shown under it.
+
+import { send } from "./core/api.js";
+import { chip, fill, h } from "./core/dom.js";
+import { canOperate, fleet, health, isCurrent, onFleet } from "./core/fleet.js";
+import { count, timeOfDay, when } from "./core/format.js";
+import { cameraPage } from "./views/camera.js";
+import { camerasPage } from "./views/cameras.js";
+import { eventsPage } from "./views/events.js";
+import { sitesPage } from "./views/sites.js";
+import { wallPage } from "./views/wall.js";
+
+// Each takes the address's query and a signal that it is being left. The name is that of its tab.
+const PAGES = {
+  "": [wallPage, "wall"],
+  events: [eventsPage, "events"],
+  event: [eventsPage, "events"],
+  cameras: [camerasPage, "cameras"],
+  camera: [cameraPage, "cameras"],
+  sites: [sitesPage, "sites"],
+};
+
+const part = (id) => document.getElementById(id);
+let leave;
+
+function route() {
+  const url = new URL(location.hash.slice(1), location.origin);
+  const [, name, site, id] = url.pathname.split("/");
+  const [page, tab] = Object.hasOwn(PAGES, name) ? PAGES[name] : PAGES[""];
+  leave?.abort();
+  leave = new AbortController();
+  const linked = name === "event" ? { linked: `events/${site}/${id}` } : {};
+  document.querySelector("main").replaceChildren(page({ ...Object.fromEntries(url.searchParams), linked: null, ...linked }, leave.signal));
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.dataset.page === tab ? "page" : null;
+}
+
+function showSummary() {
+  const tones = fleet.cameras.map((camera) => health(camera)[0]);
+  const [live, warned, down] = ["good", "warn", "bad"].map((tone) => tones.filter((one) => one === tone).length);
+  const silent = fleet.sites.filter((site) => site.state === "silent").length;
+  fill(
+    part("summary"),
+    isCurrent()
+      ? [
+          silent > 0 && h("a", { href: "#/sites" }, chip("bad", `${count(silent, "site")} silent`)),
+          down > 0 && h("a", { href: "#/cameras" }, chip("bad", `${down} down`)),
+          warned > 0 && h("a", { href: "#/cameras" }, chip("warn", `${warned} impaired`)),
+          chip(live ? "good" : "idle", `${live} of ${tones.length} live`),
+          !canOperate() && chip("idle", "read only"),
+        ]
+      : chip(fleet.problem ? "bad" : "idle", fleet.problem ? "disconnected" : "connecting"),
+  );
+  const since = fleet.loaded ? ` Nothing here is newer than ${when(fleet.readAt)}.` : "";
+  fill(part("banner"), `${fleet.problem}${since} Check that it is running and that this screen is on the network. This page keeps trying.`);
+  part("banner").hidden = !fleet.problem;
+  part("clock").textContent = timeOfDay(Date.now());
+  part("log-out").hidden = !fleet.session?.can_log_out;
+}
+
+part("log-out").addEventListener("click", () => send("DELETE", "session").then(() => location.reload()));
+addEventListener("hashchange", route);
+onFleet(undefined, showSummary);
+route();

@@ -1,0 +1,108 @@
+"""Carries out the console's commands, which come over the link that the agent already has."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from queue import Empty
+from threading import Event
+
+from pydantic import ValidationError
+
+from motewatch_edge.agent.agent import Agent
+from motewatch_edge.agent.status import status
+from motewatch_edge.cameras.messages import to_fields
+from motewatch_edge.control import changes
+from motewatch_edge.control.harm import harm, working
+from motewatch_edge.detection.model import MAX_MODEL_BYTES
+from motewatch_edge.errors import ControlError
+from motewatch_proto.errors import MotewatchError, describe
+from motewatch_proto.v1.control_pb2 import Camera
+from motewatch_proto.v1.records_pb2 import Command, Progress, Stage
+
+log = logging.getLogger(__name__)
+
+
+class Remote:
+    """The cloud repeats a command until a report says that it is settled, so a repeat must change nothing."""
+
+    def __init__(self, agent: Agent, progressed: Callable[[Progress], None]) -> None:
+        self._agent, self._progressed = agent, progressed
+        self._progress, self._received = Progress(), bytearray()
+
+    def run(self, stop: Event) -> None:
+        while not stop.is_set():
+            try:
+                command = self._agent.uplink.commands.get(timeout=0.5)
+            except Empty:
+                continue
+            if command.agent != self._agent.id:  # Several agents may share a site.
+                continue
+            if command.id != self._progress.command_id:
+                self._progress, self._received = Progress(command_id=command.id), bytearray()
+            if self._progress.stage < Stage.STAGE_APPLYING:
+                self._attempt(command, stop)
+
+    def _attempt(self, command: Command, stop: Event) -> None:
+        try:
+            if command.id == self._agent.state.last_command or self._carry_out(command, stop):
+                self._say(Stage.STAGE_APPLIED)
+        except ValidationError as error:
+            self._say(Stage.STAGE_REFUSED, f"{describe(error)}.")
+        except MotewatchError as error:
+            self._say(Stage.STAGE_REFUSED, str(error))
+        except OSError as error:
+            self._say(Stage.STAGE_REFUSED, f"the change cannot be saved, so was not made: {error.strerror}.")
+
+    def _carry_out(self, command: Command, stop: Event) -> bool:
+        """False while more of it has to come."""
+        expected = command.expected_revision if command.HasField("expected_revision") else None
+        match command.WhichOneof("change"):
+            case "set_zones":
+                wanted = command.set_zones
+                fields = to_fields(Camera(name=wanted.camera, zones=wanted.zones, masks=wanted.masks))
+                self._agent.change(
+                    expected, lambda old: changes.update_camera(old, fields, ("zones", "masks")), command.id
+                )
+            case "roll_back_model":
+                self._agent.change(expected, changes.roll_back, command.id)
+            case "install_model":
+                if command.install_model.sha256 == self._agent.shared.model.sha256:
+                    return True
+                if not self._receive(command):
+                    return False
+                self._install(command, expected, stop)
+            case _:
+                raise ControlError("this agent does not know the command. Upgrade it.")
+        return True
+
+    def _receive(self, command: Command) -> bool:
+        model = command.install_model
+        if model.size_bytes > MAX_MODEL_BYTES:
+            raise ControlError(f"a model may be at most {MAX_MODEL_BYTES >> 20} MiB.")
+        if model.offset != len(self._received):
+            return False
+        self._received += model.chunk
+        whole = len(self._received) >= model.size_bytes
+        self._say(Stage.STAGE_APPLYING if whole else Stage.STAGE_RECEIVING)
+        return whole
+
+    def _install(self, command: Command, expected: int | None, stop: Event) -> None:
+        agent, model = self._agent, command.install_model
+        content, self._received = bytes(self._received), bytearray()
+        if hashlib.sha256(content).hexdigest() != model.sha256:
+            raise ControlError("the model was damaged on its way. Roll it out again.")
+        before = status(agent)
+        agent.install_model(expected, content, command.id)
+        start = status(agent)
+        if working(before) and not stop.wait(model.watch_s) and (found := harm(before, start, status(agent))):
+            if agent.shared.model.sha256 == model.sha256:
+                agent.change(None, changes.roll_back, f"undo {command.id}")
+            raise ControlError(f"{found}, so the agent is back on {agent.shared.model.id}.")
+
+    def _say(self, stage: Stage.ValueType, problem: str = "") -> None:
+        if problem:
+            log.warning("Refused a change from the console: %s", problem)
+        self._progress = Progress(
+            command_id=self._progress.command_id, stage=stage, received_bytes=len(self._received), problem=problem
+        )
+        self._progressed(self._progress)
