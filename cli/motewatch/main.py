@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from motewatch.commands import agent, aggregator, detect, fleet, train, up
+from motewatch.commands import agent, aggregator, detect, fleet, learn, train, up
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (up.demo, detect.detect, up.up, agent.agent, aggregator.aggregator, train.train):
+for command in (up.demo, detect.detect, up.up, agent.agent, aggregator.aggregator, train.train, learn.learn):
     app.command()(command)
 app.add_typer(fleet.fleet, name="fleet")
 
@@ -33,7 +33,7 @@ def main(
     """
     from motewatch.terminal import start_logging
 
-    start_logging(timestamps=context.invoked_subcommand not in ("detect", "train", "fleet"))
+    start_logging(timestamps=context.invoked_subcommand not in ("detect", "train", "learn", "fleet"))
 
 
 def run() -> None:

@@ -1,16 +1,19 @@
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option
 
 from motewatch.commands.options import Config
 
+if TYPE_CHECKING:
+    from motewatch_trainer.training.settings import TrainSettings
+
 
 def train(
     context: Context,
     variant: Annotated[str, Argument(help="What to train: mote, the default detector.")],
-    data: Annotated[Path | None, Option(metavar="DIR", help="Labelled clips. Default: generated scenes alone.")] = None,
+    data: Annotated[Path | None, Option(metavar="DIR", help="Labelled clips, or reviews from `learn`.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where model.onnx goes.")] = None,
     backdrops: Annotated[Path | None, Option(metavar="DIR", help="Pictures for generated objects to cross.")] = None,
     scale: Annotated[str | None, Option(metavar="n..x", help="The network's width. Default: n.")] = None,
@@ -24,11 +27,15 @@ def train(
 ) -> None:
     """Train a detector, and write it as ONNX."""
     from motewatch.settings import load
-    from motewatch.terminal import log, progress
-    from motewatch_trainer.errors import TrainingError
     from motewatch_trainer.training.settings import TrainSettings
 
-    settings = load(TrainSettings, context.params | {"variant": None})
+    run_training(variant, load(TrainSettings, context.params | {"variant": None}))
+
+
+def run_training(variant: str, settings: "TrainSettings") -> None:
+    from motewatch.terminal import log, progress
+    from motewatch_trainer.errors import TrainingError
+
     if not all(map(find_spec, ("torch", "onnxscript", "safetensors"))):
         raise TrainingError('training needs more libraries. In a clone of motewatch, run: pip install ".[train]"')
     from motewatch_trainer.training import run, variants

@@ -16,8 +16,7 @@ def mote_loss(model: Mote, planes: Tensor, labels: Tensor) -> dict[str, Tensor]:
     heat, surroundings = model.scan(split)
     heat = heat.float()
     _, _, rows, columns = heat.shape
-    ranked = heat.detach().masked_fill(~peaks(heat.detach()), -1e4).flatten()
-    cells = ranked.topk(max(len(ranked) // _CELLS_PER_LOOK, 2)).indices
+    cells = _best_cells(heat, _CELLS_PER_LOOK)
     looks = model.look(split, heat, surroundings, cells)
     cell_xy = (torch.stack([cells % columns, cells // columns % rows], dim=-1) + 0.5) * STRIDE
     return {"scan": _scan_loss(heat[:, 0], labels), **_look_loss(looks, cell_xy, labels[cells // (rows * columns)])}
@@ -67,3 +66,21 @@ def _look_loss(looks: Looks, cell_xy: Tensor, labels: Tensor) -> dict[str, Tenso
         "centre": 0.5 * (off_centre * (0.25 * right + 0.75 * exact)).sum() / count,
         "size": 0.5 * (off_size * exact).sum() / count,
     }
+
+
+def mote_drift(model: Mote, original: Mote, planes: Tensor) -> Tensor:
+    """How far its answers have moved from those of `original`, at the places where that one would look."""
+    split = list(planes.split(1, dim=1))
+    old_heat, old_surroundings = original.scan(split)
+    heat, surroundings = model.scan(split)
+    old_heat, heat = old_heat.float(), heat.float()
+    cells = _best_cells(old_heat, _CELLS_PER_LOOK // 2)
+    old, new = original.look(split, old_heat, old_surroundings, cells), model.look(split, heat, surroundings, cells)
+    moved = (new.centre_xy - old.centre_xy).square() + 4 * (new.size_wh.log() - old.size_wh.log()).square()
+    verdicts = F.mse_loss(new.logit.clamp(-8, 8), old.logit.clamp(-8, 8))
+    return verdicts + (moved.sum(1) * old.logit.sigmoid()).mean() + F.mse_loss(heat, old_heat)
+
+
+def _best_cells(heat: Tensor, cells_per_look: int) -> Tensor:
+    ranked = heat.detach().masked_fill(~peaks(heat.detach()), -1e4).flatten()
+    return ranked.topk(max(len(ranked) // cells_per_look, 2)).indices

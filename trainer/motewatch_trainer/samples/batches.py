@@ -1,6 +1,6 @@
 """An endless, repeatable run of batches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import torch
@@ -8,14 +8,16 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from motewatch_edge.stacks.spec import StackSpec
+from motewatch_trainer.datasets.reviews import ReviewedEvent
 from motewatch_trainer.samples.crops import CROPS_PER_EPISODE, Crops
 from motewatch_trainer.samples.episodes import Episodes
 from motewatch_trainer.samples.pool import Pool
+from motewatch_trainer.samples.reviewed import ReviewedCrops
 from motewatch_trainer.training.settings import TrainSettings
 
 
 def batches(
-    episodes: Episodes, spec: StackSpec, settings: TrainSettings, device: torch.device
+    episodes: Episodes, reviews: Sequence[ReviewedEvent], spec: StackSpec, settings: TrainSettings, device: torch.device
 ) -> Iterator[tuple[Tensor, Tensor]]:
     cores, workers = cv2.getNumberOfCPUs(), settings.workers
     if workers is None:
@@ -31,11 +33,12 @@ def batches(
         pin_memory=device.type == "cuda",
     )
     pool = Pool(settings.pool, len(spec.plane_names) - bool(spec.memory_s), device)
+    reviewed = ReviewedCrops(reviews, spec, episodes.min_side_px, settings.seed, device) if reviews else None
     # A head start, so that the first batches are not all of one scene.
     owed = min(settings.batch * settings.max_steps / 50, settings.pool / 8)
     for crops in loader:
         pool.add(*crops)
         owed -= CROPS_PER_EPISODE
         while owed <= 0:
-            yield pool.batch(settings.batch)
+            yield reviewed.mixed_into(pool, settings.batch) if reviewed else pool.batch(settings.batch)
             owed += settings.batch / settings.reuse

@@ -52,7 +52,11 @@ class Crops(Dataset[tuple[torch.Tensor, torch.Tensor]]):
             corner_xy = rng.choice(labels.centre_xy[labels.counted]) - rng.uniform(0.1, 0.9, 2) * side
         corner_xy = corner_xy.clip(0, slack_wh).astype(int)
         left, top = corner_xy
-        labels = labels.moved(-corner_xy).seen_in((side, side))
-        table = np.zeros((MAX_LABELS, 5), np.float32)
-        table[: len(labels)] = np.column_stack([labels.centre_xy, labels.size_wh, labels.kind])[:MAX_LABELS]
+        table = label_table(labels.moved(-corner_xy).seen_in((side, side)))
         return np.stack([plane[top : top + side, left : left + side] for plane in stack.planes]), table
+
+
+def label_table(labels: Labels) -> Floats:
+    table = np.zeros((MAX_LABELS, 5), np.float32)
+    table[: len(labels)] = np.column_stack([labels.centre_xy, labels.size_wh, labels.kind])[:MAX_LABELS]
+    return table

@@ -12,10 +12,12 @@ from motewatch_edge.detection.model import Model
 from motewatch_edge.video.pictures import list_pictures
 from motewatch_trainer.datasets.clips import Clip, read_clips
 from motewatch_trainer.datasets.labels import Kind
+from motewatch_trainer.datasets.reviews import holds_reviews, read_reviews
 from motewatch_trainer.errors import DataError, TrainingError
 from motewatch_trainer.samples.batches import batches
 from motewatch_trainer.samples.episodes import Episodes
 from motewatch_trainer.samples.pool import SLACK_PX
+from motewatch_trainer.training import refine
 from motewatch_trainer.training.export import export
 from motewatch_trainer.training.loop import Report, fit
 from motewatch_trainer.training.settings import TrainSettings
@@ -31,7 +33,11 @@ _FULL_VALIDATION_STEPS = 2000
 def train(variant: Variant, settings: TrainSettings, report: Report) -> dict[str, float]:
     """Write model.onnx, weights.safetensors and run.json in `settings.out`, and return validation AP by domain."""
     device = _device(settings.device)
-    training, validation = _split(settings)
+    reviews = read_reviews(settings.data) if settings.data and holds_reviews(settings.data) else []
+    reviews, reviews_aside = refine.hold_out(reviews)
+    training, validation = ([], []) if reviews else _split(settings)
+    if refining := bool(reviews) and settings.weights != "none":
+        settings = refine.refining(settings)
     backdrops = list_pictures(settings.backdrops) if settings.backdrops else []
     torch.manual_seed(settings.seed)
     network = variant.build(settings.scale)
@@ -42,12 +48,15 @@ def train(variant: Variant, settings: TrainSettings, report: Report) -> dict[str
         raise TrainingError(f"{model_path} exists. Choose another --out, or delete it.")
     settings.out.mkdir(parents=True, exist_ok=True)
     log.info(
-        "Training %s on %s: %d clips, %d backdrops and generated scenes. %d clips are set aside for validation.",
-        *(variant.name, device, len(training), len(backdrops), len(validation)),
+        "Training %s on %s: %d clips, %d reviewed events, %d backdrops and generated scenes. "
+        "%d clips are set aside for validation.",
+        *(variant.name, device, len(training), len(reviews), len(backdrops), len(validation)),
     )
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    stream = batches(Episodes(training, backdrops, settings.size + SLACK_PX), variant.stack, settings, device)
-    steps = fit(network, partial(variant.loss, network), stream, settings, report)
+    episodes = Episodes(training, backdrops, settings.size + SLACK_PX)
+    stream = batches(episodes, reviews, variant.stack, settings, device)
+    loss = refine.anchored_loss(variant, network) if refining else partial(variant.loss, network)
+    steps = fit(network, loss, stream, settings, report)
     del stream  # Stops its workers.
     save_weights(network, settings.out / "weights.safetensors")
     log.info("Exporting and validating.")
@@ -55,6 +64,12 @@ def train(variant: Variant, settings: TrainSettings, report: Report) -> dict[str
     export(network, metadata, model_path)
     scores = validate(Model(model_path), validation, share=min(steps / _FULL_VALIDATION_STEPS, 1))
     summary = {"variant": variant.name, "steps": steps, "ap": scores, "settings": settings.model_dump(mode="json")}
+    if reviews_aside:
+        summary["still_raised"] = raised = refine.still_raised(Model(model_path), reviews_aside)
+        log.info(
+            "Of the reviewed events set aside, it still raises %d of %d false alarms, and %d of %d real ones.",
+            *(*raised["false_alarm"], *raised["real"]),
+        )
     (settings.out / "run.json").write_text(json.dumps(summary, indent=2) + "\n")
     return scores
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.models import mote
-from motewatch_trainer.models.mote_loss import mote_loss
+from motewatch_trainer.models.mote_loss import mote_drift, mote_loss
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,13 @@ class Variant:
     """Takes the scale."""
     loss: Callable[[Any, Tensor, Tensor], dict[str, Tensor]]
     """Takes the network, a batch's planes and its labels, and returns the terms to be summed."""
+    drift: Callable[[Any, Any, Tensor], Tensor]
+    """Takes the network, a copy from before, and planes, and says how far their answers differ."""
 
 
 _MOTE_WIDTHS = {"n": 16, "s": 24, "m": 32, "l": 48, "x": 64}
 
-VARIANTS = {"mote": Variant("mote", mote.STACK, lambda scale: mote.Mote(_MOTE_WIDTHS[scale]), mote_loss)}
+VARIANTS = {"mote": Variant("mote", mote.STACK, lambda scale: mote.Mote(_MOTE_WIDTHS[scale]), mote_loss, mote_drift)}
 NAMED_WEIGHTS = {"mote": Path(mote.__file__).with_suffix(".safetensors")}
 
 
