@@ -2,10 +2,13 @@ import os
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from motewatch_edge.detection.model import Model
 from tests.rig.cameras import Publisher, RtspServer
 from tests.rig.clips import plant
+from tests.rig.postgres import Postgres
+from tests.rig.processes import program
 from tests.rig.servers import Aggregator, Redis
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # PyTorch crawls when its threads share cores with the servers.
@@ -28,6 +31,18 @@ def clip(tmp_path_factory):
 def redis(tmp_path):
     with Redis(tmp_path) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with Postgres(tmp_path_factory.mktemp("postgres"), "-F") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=program("chromium")) as chromium:
+        yield chromium
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ class Aggregator:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         self.url = f"http://{host}:{self._socket.getsockname()[1]}"
         self._store, metrics = open_store(db, give_up), Metrics()
-        outbox = Outbox(settings, (settings.public_url or self.url).rstrip("/"))
+        self._outbox = outbox = Outbox(settings, (settings.public_url or self.url).rstrip("/"))
         self.intake = Intake(self._store, outbox, metrics)
         consumer = Consumer(redis, self.intake) if redis else None
         housekeeping = Housekeeping(self._store, settings, outbox, metrics)
@@ -70,7 +70,8 @@ class Aggregator:
                 part.add_done_callback(lambda _: stop.set())
             log.info("The console is at %s", self.url)
             stop.wait()
-            self._ending.set()
+            for waiting in (self._ending, *self._outbox.filled.values()):
+                waiting.set()
             self._server.should_exit = True
         self._store.engine.dispose()
         for part in parts:

@@ -1,18 +1,24 @@
 import uuid
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from motewatch_edge.cameras.health import PictureHealth
 from motewatch_edge.detection.detections import Detections
 from motewatch_edge.detection.judge import Result
+from motewatch_edge.events import samples
 from motewatch_edge.events.builder import EventBuilder
 from motewatch_edge.events.rules import Rules
 from motewatch_edge.events.sighting import MAX_TRAIL
+from motewatch_edge.events.watch import WatchClock
 from motewatch_edge.stacks.stacker import Stack
 from motewatch_edge.tracking.tracker import Tracker
 from motewatch_edge.video.frame import Frame
+from motewatch_proto.pictures import PICTURES, pictures_of
 
 EPOCH_S = 1_800_000_000
 LEFT, RIGHT = ([[x, 0], [x + 0.5, 0], [x + 0.5, 1], [x, 1]] for x in (0, 0.5))
@@ -43,15 +49,11 @@ def walker(time_s):
     return [(20 + 30 * (time_s - 1), 100)] if 1 <= time_s <= 5 else []
 
 
-def test_one_event_is_sent_when_confirmed_and_again_when_it_ends(model):
-    first, last = watch(model, walker, 9, {"zones": [{"name": "yard", "polygon": LEFT}]})
-    assert (first.id, first.revision, first.event.ended, last.revision, last.event.ended) == (
-        last.id,
-        1,
-        False,
-        3,
-        True,
-    )
+def test_one_event_is_sent_when_confirmed_when_its_animation_is_whole_and_when_it_ends(model):
+    first, filmed, last = records = watch(model, walker, 9, {"zones": [{"name": "yard", "polygon": LEFT}]})
+    assert [(one.id, one.revision, one.event.ended) for one in records] == [(first.id, n, n == 4) for n in (1, 2, 4)]
+    assert [list(pictures_of(one.event)) for one in records] == [list(PICTURES), ["crop_webp"], list(PICTURES)]
+    assert (filmed.event.duration_s, filmed.event.crop_webp) == (pytest.approx(2, abs=0.3), last.event.crop_webp)
     assert first.time_us == last.time_us == (EPOCH_S + 1) * 10**6
     assert first.event.duration_s < 0.7
     event = last.event
@@ -82,18 +84,47 @@ def test_one_event_is_sent_when_confirmed_and_again_when_it_ends(model):
     ],
 )
 def test_rules(model, rules, reported):
-    assert len(watch(model, walker, 9, rules)) == 2 * reported
+    assert len({record.id for record in watch(model, walker, 9, rules)}) == reported
 
 
 def test_an_event_ends_at_its_longest_duration_and_is_not_raised_again(model):
-    _, last = watch(model, walker, 9, {"limits": {"max_duration_s": 2}})
+    *_, last = watch(model, walker, 9, {"limits": {"max_duration_s": 2}})
     assert last.event.duration_s == pytest.approx(2)
 
 
 def test_a_long_track_has_a_bounded_trail_that_still_spans_it(model):
-    _, last = watch(model, lambda t: [(200 + 50 * np.sin(t / 9), 100)] if t < 120 else [], 124)
+    *_, last = watch(model, lambda t: [(200 + 50 * np.sin(t / 9), 100)] if t < 120 else [], 124)
     assert len(last.event.trail) <= MAX_TRAIL
     assert last.event.trail[-1].time_s == pytest.approx(119.9)
+    assert 3 <= len(last.event.stack_crops.crops) <= samples.MAX_CROPS
+
+
+def test_entering_another_zone_is_reported_at_once(model):
+    zones = [{"name": "all", "polygon": [[0, 0], [1, 0], [1, 1], [0, 1]]}, {"name": "near", "polygon": RIGHT}]
+    records = watch(model, lambda time_s: [(20 + 30 * time_s, 100)], 10, {"zones": zones})
+    entered = next(record.event for record in records if "near" in record.event.zones)
+    assert (entered.duration_s, entered.ended) == (pytest.approx(6, abs=0.11), False)
+
+
+@given(st.integers(0, 99), st.integers(0, 79))
+def test_a_stack_crop_is_the_detectors_own_pixels_wherever_the_object_is(model, x, y):
+    planes = np.random.default_rng(0).integers(256, size=(8, 80, 100), dtype=np.uint8)
+    found = replace(Detections.from_rows(np.array([[x - 2, y - 2, x + 2, y + 2, 1, 0]] * 2)), track_id=np.arange(2))
+    sampler = samples.Sampler(model.metadata.stack)
+    sampler.see(Stack(Frame.from_array(planes[0], 0), tuple(planes), 0, False), found[0], found)
+    (crop,) = sampler.crops.crops
+    expected = np.pad(planes, ((0, 0), (32, 32), (32, 32)), "edge")[:, y : y + 64, x : x + 64]
+    assert np.array_equal(cv2.imdecode(np.frombuffer(crop.png, np.uint8), cv2.IMREAD_UNCHANGED), np.hstack(expected))
+    assert [(box.left, box.bottom) for box in crop.boxes] == [(30, 34)] * 2
+
+
+def test_time_watched_is_kept_by_the_hour_and_leaves_out_gaps():
+    clock, latest = WatchClock("gate", uuid.uuid4(), hourly=True), {}
+    for time_s in (*range(1000), *range(2000, 4001)):
+        latest |= {record.id: record for record in clock.tick(time_s, EPOCH_S + time_s)}
+    latest |= {record.id: record for record in clock.flush()}
+    hours = [(record.time_us / 1e6 - EPOCH_S, record.watch.duration_s) for record in latest.values()]
+    assert hours == [(0, 999 + 1599), (3600, 401)]
 
 
 def test_a_swarm_degrades_the_camera_instead_of_flooding_and_it_recovers(model):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from motewatch_edge.delivery.spool import Spool
 from motewatch_edge.errors import SpoolError
+from motewatch_proto.pictures import pictures_of
 from motewatch_proto.v1.records_pb2 import Receipt, Record
 from tests.rig.records import event
 
@@ -41,6 +42,15 @@ def test_a_receipt_removes_its_revision_and_never_a_later_one(tmp_path_factory, 
                 expected = {other: kept for other, kept in expected.items() if other != name or kept > revision}
         assert {record.id: record.revision for record in held(spool)} == expected
         assert spool.backlog().records == len(expected)
+
+
+def test_an_update_takes_over_the_pictures_of_the_unsent_revision_that_it_replaces(tmp_path):
+    first, update = event("a", 1, picture_bytes=50), event("a", 2)
+    first.event.crop_webp, first.event.stack_crops.stack, update.event.crop_webp = b"short", "{}", b"whole"
+    with closing(Spool(tmp_path, PLENTY)) as spool:
+        spool.put([first, update])
+        (kept,) = held(spool)
+    assert (kept.revision, pictures_of(kept.event)) == (2, pictures_of(first.event) | {"crop_webp": b"whole"})
 
 
 def test_at_the_cap_pictures_go_first_then_the_oldest_events_and_each_loss_is_counted(tmp_path):

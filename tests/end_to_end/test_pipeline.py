@@ -10,6 +10,8 @@ import pytest
 import redis as redis_client
 
 from motewatch_edge.control.certificates import make_certificates
+from motewatch_trainer.datasets.reviews import read_reviews
+from motewatch_trainer.training.refine import still_raised
 from tests.rig.processes import MOTEWATCH, ROOT, Process, eventually, free_port, motewatch
 from tests.rig.servers import Aggregator, Console, Redis
 
@@ -45,6 +47,23 @@ def test_each_planted_object_becomes_one_event(tmp_path, clip, redis, aggregator
 
     assert run_agent(tmp_path, redis.url, clip.path).returncode == 0
     assert aggregator.items("events") == events, "reading the same file again must store nothing twice"
+    assert 3600 * aggregator.items("false-alarms")[0]["watched_hours"] == pytest.approx(6, abs=0.1)
+
+
+def test_verdicts_become_a_dataset_of_what_the_detector_saw(tmp_path, clip, redis, model):
+    token = "sixteen-characters-long"
+    with Aggregator(tmp_path, redis.url, token=f"{token}-operator", read_token=token) as aggregator:
+        assert run_agent(tmp_path, redis.url, clip.path).returncode == 0
+        learn = "learn", "--aggregator", aggregator.url, "--out", tmp_path / "round", "--fetch-only"
+        assert "answered 401. Give a token" in motewatch(*learn).stderr
+        assert "Review some in the console" in motewatch(*learn, MOTEWATCH_TOKEN=token).stderr
+        aggregator.http.auth = ("", f"{token}-operator")
+        for event, verdict in zip(aggregator.items("events"), ["real", "false_alarm", None], strict=True):
+            aggregator.http.put(f"/api/v1/events/north/{event['id']}/verdict", json={"verdict": verdict})
+        assert "1 false alarms and 1 real events" in motewatch(*learn, MOTEWATCH_TOKEN=token).stderr
+    real, false = read_reviews(tmp_path / "round/reviews")
+    assert [{int(crop.labels.counted.sum()) for crop in one.crops} for one in (real, false)] == [{1}, {0}]
+    assert still_raised(model, [real, false]) == {"false_alarm": (1, 1), "real": (1, 1)}
 
 
 def test_the_agent_waits_for_an_aggregator_that_starts_late(tmp_path, clip, redis):

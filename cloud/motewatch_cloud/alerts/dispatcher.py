@@ -4,6 +4,7 @@ import logging
 import time
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from threading import Event
 
 from sqlalchemy import select, update
@@ -22,10 +23,9 @@ log = logging.getLogger(__name__)
 MAX_PENDING = 100_000
 
 _IDLE_S = 1.0
-_LONGEST_PAUSE_S = 8.0
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 8.0
 _LEASE_US = round(3 * TIMEOUT_S * SECOND_US)
-_PATIENCE = 4
-_STAND_ASIDE_US = 60 * SECOND_US
+_PATIENCE = 3
 
 _columns = tables.outbox.c
 
@@ -34,47 +34,52 @@ class Dispatcher:
     def __init__(self, store: Store, name: str, sender: Sender, filled: Event, metrics: Metrics) -> None:
         self._store, self._name, self._sender, self._filled = store, name, sender, filled
         self._sent, self._failures = metrics.alerts_sent.labels(name), metrics.alert_failures.labels(name)
-        self._holder, self._leased_s = uuid.uuid4().hex, 0.0
+        self._holder, self._pause_s = uuid.uuid4().hex, _FIRST_PAUSE_S / 2
+        self._renew_s: float | None = None
+        """When the lease is to be renewed, if it is held."""
         self._outage = OutageLog(log, f"alerts to {name}")
 
     def run(self, stop: Event) -> None:
-        pause_s = 0.25
         while not stop.is_set():
             self._filled.clear()
             try:
-                if self._send_next(stop):
-                    pause_s = 0.25
+                # Read again under the lease, since whoever held it before may just have sent that one.
+                if self._next() and self._lease() and (row := self._next()):
+                    self._attempt(row, stop)
                 else:
-                    self._sender.close()
+                    self._let_go()
                     self._filled.wait(_IDLE_S)
-            except ReceiverError as error:
-                self._failures.inc()
-                self._outage.failed(f"{error}. They wait in the outbox.")
-                stop.wait(pause_s := min(2 * pause_s, _LONGEST_PAUSE_S))
             except OUTAGES:  # Ingest says so.
                 stop.wait(_IDLE_S)
+        with suppress(*OUTAGES):
+            self._let_go()
 
-    def _send_next(self, stop: Event) -> bool:
+    def _next(self) -> Row | None:
+        """In order, but one that a live receiver keeps refusing must not block those behind it."""
         due = select(tables.outbox).filter_by(receiver=self._name, state="pending").where(_columns.due_us <= now_us())
-        first = due.order_by(_columns.number).limit(1)
-        # Read again under the lease, since whoever held it before may just have sent that one.
-        if not (self._store.rows(first) and self._lease() and (rows := self._store.rows(first))):
-            return False
-        row = rows[0]
+        for query in (due.where(_columns.refusals < _PATIENCE), due.order_by(_columns.refusals)):
+            if rows := self._store.rows(query.order_by(_columns.number).limit(1)):
+                return rows[0]
+        return None
+
+    def _attempt(self, row: Row, stop: Event) -> None:
         try:
             self._sender.send(row["id"], row["topic"], row["payload"].encode())
         except ReceiverError as error:
-            # One that a live receiver keeps refusing must not block those behind it.
-            aside = error.answered and row["attempts"] + 1 >= _PATIENCE
-            self._record(row, stop, str(error), due_us=now_us() + _STAND_ASIDE_US * aside)
-            raise
-        self._record(row, stop, "", state="sent")
-        self._sent.inc()
-        self._outage.recovered()
-        return True
+            self._record(row, stop, str(error), refusals=row["refusals"] + error.answered)
+            self._failures.inc()
+            self._outage.failed(f"{error}. They wait in the outbox.")
+            self._pause_s = min(2 * self._pause_s, _LONGEST_PAUSE_S)
+            stands_aside = error.answered and row["refusals"] + 1 >= _PATIENCE
+            (self._filled if stands_aside else stop).wait(self._pause_s)
+        else:
+            self._record(row, stop, "", state="sent")
+            self._sent.inc()
+            self._outage.recovered()
+            self._pause_s = _FIRST_PAUSE_S / 2
 
     def _lease(self) -> bool:
-        if time.monotonic() < self._leased_s:
+        if self._renew_s is not None and time.monotonic() < self._renew_s:
             return True
         with self._store.writing() as connection:
             row = connection.execute(select(tables.receivers).filter_by(name=self._name)).mappings().first()
@@ -82,16 +87,22 @@ class Dispatcher:
                 return False
             mine = {"name": self._name, "holder": self._holder, "until_us": now_us() + _LEASE_US}
             put(connection, tables.receivers, [mine | {"problem": row["problem"] if row else ""}])
-        self._leased_s = time.monotonic() + 1
+        self._renew_s = time.monotonic() + 1
         return True
+
+    def _let_go(self) -> None:
+        if self._renew_s is not None:
+            self._renew_s = None
+            self._sender.close()
+            with self._store.writing() as connection:
+                connection.execute(update(tables.receivers).filter_by(holder=self._holder).values(until_us=0))
 
     def _record(self, row: Row, stop: Event, problem: str, **changes: object) -> None:
         """Waits for the database, since forgetting that an alert has gone would send it twice."""
         while True:
             try:
                 with self._store.writing() as connection:
-                    this = update(tables.outbox).filter_by(number=row["number"])
-                    connection.execute(this.values(attempts=_columns.attempts + 1, **changes))
+                    connection.execute(update(tables.outbox).filter_by(number=row["number"]).values(changes))
                     connection.execute(update(tables.receivers).filter_by(name=self._name).values(problem=problem))
                 return
             except OUTAGES:

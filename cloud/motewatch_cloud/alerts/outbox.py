@@ -57,9 +57,7 @@ class Outbox:
                 if row["time_us"] < state["latest_us"] and due_us < state["until_us"] + _BACKLOG_US:
                     continue
                 outbox = tables.outbox.c
-                waiting = delete(tables.outbox).where(
-                    outbox.id == state["deferred"], outbox.due_us > due_us, outbox.attempts == 0
-                )
+                waiting = delete(tables.outbox).where(outbox.id == state["deferred"], outbox.due_us > due_us)
                 replaced_us = connection.scalars(waiting.returning(outbox.due_us)).all() if state["deferred"] else []
                 send_us = replaced_us[0] if replaced_us else max(state["until_us"], due_us)
                 alert_id = self._queue(connection, name, rule, self._about_notice(row), send_us)
@@ -91,7 +89,7 @@ class Outbox:
             "payload": json.dumps({"id": alert_id, "rule": name} | about),
             "time_us": due_us,
             "due_us": due_us,
-            "attempts": 0,
+            "refusals": 0,
             "state": "pending",
         }
         numbers = reserve(connection, len(receivers))

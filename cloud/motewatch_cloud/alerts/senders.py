@@ -54,7 +54,7 @@ class Webhook:
         except httpx.TimeoutException:
             raise ReceiverError(f"no answer within {TIMEOUT_S:g} s") from None
         except httpx.ConnectError as error:
-            raise ReceiverError(f"cannot connect: {error}") from None
+            raise ReceiverError(f"cannot connect: {str(error).rpartition('] ')[2]}") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ReceiverError(f"the request failed: {type(error).__name__}") from None
         if not httpx.codes.is_success(status):

@@ -24,7 +24,7 @@ def answer(connection: Connection, agents: Sequence[Agent]) -> Iterator[tuple[st
         return
     # One that was cancelled on its way may have been carried out all the same.
     unsettled = _columns.state.in_(OPEN) | ((_columns.state == "cancelled") & _columns.sent_revision.is_not(None))
-    concerned = set(connection.execute(select(_columns.site, _columns.agent).where(unsettled).distinct()).tuples())
+    concerned = set(map(tuple, connection.execute(select(_columns.site, _columns.agent).where(unsettled))))
     for agent in agents:
         if (agent.site, agent.report.agent) in concerned:
             own = (_columns.site == agent.site) & (_columns.agent == agent.report.agent)

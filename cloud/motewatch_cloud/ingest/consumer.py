@@ -70,8 +70,7 @@ class Consumer:
     def backlog(self) -> Backlog:
         """Of the records of every site. For any thread; raises RedisError."""
         pipe = self._redis.pipeline(transaction=False)
-        for site in set(self._sites.values()):
-            name = streams.key(site, "records")
+        for name in (name for name in self._sites if name.endswith(b":records")):
             pipe.xlen(name)
             pipe.xpending(name, GROUP)
             pipe.xrange(name, count=1)

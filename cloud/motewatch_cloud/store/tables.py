@@ -144,7 +144,7 @@ outbox = _table(
     payload=Text,
     time_us=BigInteger,
     due_us=BigInteger,
-    attempts=Integer,
+    refusals=Integer,
     state=Text,
 )
 

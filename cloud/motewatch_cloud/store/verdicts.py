@@ -12,7 +12,7 @@ from motewatch_cloud.store import tables
 from motewatch_cloud.store.database import Row, Store, reserve
 from motewatch_cloud.store.filters import Filter, Verdict
 
-_MOST_MAPPED = 1000
+_MOST_MAPPED, _MAPPED_POINTS = 500, 12
 
 
 @dataclass
@@ -47,11 +47,15 @@ def tallies(store: Store, wanted: Filter) -> dict[tuple[str, str], Tally]:
     return found
 
 
-def false_alarm_places(store: Store, wanted: Filter) -> Sequence[tuple[float, float]]:
-    """Where each of the latest false alarms was half way through, from 0 to 1 across and down."""
+def false_alarm_trails(store: Store, wanted: Filter) -> list[list[tuple[float, float]]]:
+    """A few points of each of the latest false alarms, from 0 to 1 across and down."""
     events = tables.events.c
     query = select(events.trail, events.frame_width_px.label("width"), events.frame_height_px.label("height"))
     query = query.where(events.verdict == "false_alarm", *wanted.conditions(tables.events))
     rows = store.rows(query.order_by(events.time_us.desc()).limit(_MOST_MAPPED))
-    middles = ((row["trail"][len(row["trail"]) // 2], row) for row in rows if row["trail"])
-    return [(round(x / max(row["width"], 1), 4), round(y / max(row["height"], 1), 4)) for (_, x, y), row in middles]
+    return [_thinned(row["trail"], max(row["width"], 1), max(row["height"], 1)) for row in rows if row["trail"]]
+
+
+def _thinned(trail: Sequence[Sequence[float]], width: int, height: int) -> list[tuple[float, float]]:
+    stride = -(-len(trail) // _MAPPED_POINTS)
+    return [(round(x / width, 3), round(y / height, 3)) for _, x, y in trail[::stride]]

@@ -28,7 +28,7 @@ class FalseAlarms(BaseModel):
 
 
 class Places(BaseModel):
-    points: list[tuple[float, float]] = Field(description="Of the latest 1,000, from 0 to 1 across and down.")
+    trails: list[list[tuple[float, float]]] = Field(description="Of the latest 500, from 0 to 1 across and down.")
 
 
 def router(store: Store, stale_s: float) -> APIRouter:
@@ -74,7 +74,7 @@ def router(store: Store, stale_s: float) -> APIRouter:
 
     @api.get("/false-alarms/map")
     def false_alarm_map(site: Name, camera: Name, hours: Hours = 24) -> Places:
-        return Places(points=list(verdicts.false_alarm_places(store, _recent(hours, site, camera))))
+        return Places(trails=verdicts.false_alarm_trails(store, _recent(hours, site, camera)))
 
     return api
 

@@ -1,6 +1,6 @@
 // The bar at the top, and which page is shown under it.
 
-import { send } from "./core/api.js";
+import { every, get, send } from "./core/api.js";
 import { chip, fill, h } from "./core/dom.js";
 import { canOperate, fleet, health, isCurrent, onFleet } from "./core/fleet.js";
 import { count, timeOfDay, when } from "./core/format.js";
@@ -22,6 +22,7 @@ const PAGES = {
 
 const part = (id) => document.getElementById(id);
 let leave;
+let alertsFailing = false;
 
 function route() {
   const url = new URL(location.hash.slice(1), location.origin);
@@ -30,7 +31,9 @@ function route() {
   leave?.abort();
   leave = new AbortController();
   const linked = name === "event" ? { linked: `events/${site}/${id}` } : {};
-  document.querySelector("main").replaceChildren(page({ ...Object.fromEntries(url.searchParams), linked: null, ...linked }, leave.signal));
+  document
+    .querySelector("main")
+    .replaceChildren(page({ ...Object.fromEntries(url.searchParams), linked: null, ...linked }, leave.signal));
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.dataset.page === tab ? "page" : null;
 }
 
@@ -43,6 +46,7 @@ function showSummary() {
     isCurrent()
       ? [
           silent > 0 && h("a", { href: "#/sites" }, chip("bad", `${count(silent, "site")} silent`)),
+          alertsFailing && h("a", { href: "#/sites" }, chip("bad", "alerts failing")),
           down > 0 && h("a", { href: "#/cameras" }, chip("bad", `${down} down`)),
           warned > 0 && h("a", { href: "#/cameras" }, chip("warn", `${warned} impaired`)),
           chip(live ? "good" : "idle", `${live} of ${tones.length} live`),
@@ -51,7 +55,10 @@ function showSummary() {
       : chip(fleet.problem ? "bad" : "idle", fleet.problem ? "disconnected" : "connecting"),
   );
   const since = fleet.loaded ? ` Nothing here is newer than ${when(fleet.readAt)}.` : "";
-  fill(part("banner"), `${fleet.problem}${since} Check that it is running and that this screen is on the network. This page keeps trying.`);
+  fill(
+    part("banner"),
+    `${fleet.problem}${since} Check that it is running and that this screen is on the network. This page keeps trying.`,
+  );
   part("banner").hidden = !fleet.problem;
   part("clock").textContent = timeOfDay(Date.now());
   part("log-out").hidden = !fleet.session?.can_log_out;
@@ -59,5 +66,9 @@ function showSummary() {
 
 part("log-out").addEventListener("click", () => send("DELETE", "session").then(() => location.reload()));
 addEventListener("hashchange", route);
+every(5000, undefined, async () => {
+  const receivers = await get("receivers").catch(() => null);
+  alertsFailing = Boolean(receivers?.items.some(({ problem, waiting }) => problem && waiting));
+});
 onFleet(undefined, showSummary);
 route();

@@ -54,7 +54,7 @@ def _new_tables() -> None:
     _create("models", {"sha256": Text}, name=Text, size_bytes=big, time_us=big)
     _create("model_parts", {"sha256": Text, "start": big}, time_us=big, content=blob)
     texts = dict.fromkeys(("id", "receiver", "topic", "payload", "state"), Text)
-    _create("outbox", {"number": big}, (), **texts, time_us=big, due_us=big, attempts=Integer)
+    _create("outbox", {"number": big}, (), **texts, time_us=big, due_us=big, refusals=Integer)
     _create("cooldowns", {"key": Text}, until_us=big, latest_us=big, deferred=Text)
     _create("receivers", {"name": Text}, holder=Text, until_us=big, problem=Text)
 

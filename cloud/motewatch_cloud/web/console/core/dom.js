@@ -5,7 +5,9 @@ const SVG = new Set(["svg", "g", "polyline", "polygon", "circle"]);
 // h("a.chip.bad", { href, onclick }, "text", child). Null and false are left out.
 export function h(selector, ...content) {
   const [tag, ...classes] = selector.split(".");
-  const element = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const element = SVG.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   if (classes.length) element.classList.add(...classes);
   if (content[0]?.constructor === Object) set(element, content.shift());
   element.append(...present(content));
@@ -36,7 +38,7 @@ export function keyed(parent, keyOf, make) {
   const parts = new Map();
   return (items) => {
     const keys = new Set(items.map(keyOf));
-    for (const [key, part] of parts) if (!keys.has(key)) part.remove(), parts.delete(key);
+    for (const [key, part] of parts) if (!keys.has(key)) (part.remove(), parts.delete(key));
     let next = parent.firstElementChild;
     for (const item of items) {
       if (!parts.has(keyOf(item))) parts.set(keyOf(item), make(item));
@@ -53,13 +55,29 @@ export const blank = (title, ...advice) => h("div.blank", h("strong", title), ad
 
 export function table(headings, rows) {
   const labelled = (cells) => cells.map((cell, at) => h("td", { "data-label": headings[at] }, cell));
-  return h("table", h("thead", h("tr", headings.map((heading) => h("th", heading)))), h("tbody", rows.map((cells) => h("tr", labelled(cells)))));
+  return h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        headings.map((heading) => h("th", heading)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((cells) => h("tr", labelled(cells))),
+    ),
+  );
 }
 
 // Options are [value, label]. The chosen one is always among them.
 export function options(select, choices, chosen) {
   const all = choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]];
-  fill(select, all.map(([value, label]) => h("option", { value }, label)));
+  fill(
+    select,
+    all.map(([value, label]) => h("option", { value }, label)),
+  );
   if (select.value !== chosen) select.value = chosen;
 }
 

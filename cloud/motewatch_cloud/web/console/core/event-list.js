@@ -17,7 +17,12 @@ export class EventList {
   missedNewer = false;
   pinned = null;
 
-  #cursor; #source; #lastId; #heardAt; #redraw; #retry;
+  #cursor;
+  #source;
+  #lastId;
+  #heardAt;
+  #redraw;
+  #retry;
 
   constructor(filter, { page, most, signal, changed, heard = () => {} }) {
     Object.assign(this, { filter, page, most, signal, changed, heard });
@@ -29,7 +34,9 @@ export class EventList {
 
   async loadOlder() {
     // After old ones have been dropped the server's cursor lies too far on, so the time takes its place.
-    const from = this.#cursor ? { cursor: this.#cursor } : { until: new Date(Date.parse(this.items.at(-1).time) + 1).toISOString() };
+    const from = this.#cursor
+      ? { cursor: this.#cursor }
+      : { until: new Date(Date.parse(this.items.at(-1).time) + 1).toISOString() };
     await this.#load(from, () => (this.items = this.items.slice(-(this.most - this.page))));
   }
 
@@ -91,7 +98,9 @@ export class EventList {
     const resumes = this.loaded && !this.problem && Date.now() - this.#heardAt < RESUME_MS;
     // The list is read once the feed is open, and what comes meanwhile is held back, so nothing falls between them.
     let reading = Promise.resolve();
-    const source = new EventSource(address("feed", { ...this.filter, verdict: null, after: resumes ? this.#lastId : null }));
+    const source = new EventSource(
+      address("feed", { ...this.filter, verdict: null, after: resumes ? this.#lastId : null }),
+    );
     const again = () => {
       source.close();
       this.#retry = setTimeout(() => this.#listen(), RETRY_MS);

@@ -36,7 +36,7 @@ export function health(camera) {
 
 let sessionAt = 0;
 
-export const refreshFleet = every(1000, null, async () => {
+export const refreshFleet = every(1000, undefined, async () => {
   try {
     const askedAt = Date.now();
     if (askedAt - sessionAt > SESSION_MS) [fleet.session, sessionAt] = [await get("session"), askedAt];

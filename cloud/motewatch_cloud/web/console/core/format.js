@@ -5,7 +5,8 @@ const DAY = new Intl.DateTimeFormat([], { day: "numeric", month: "short" });
 const OLD_DAY = new Intl.DateTimeFormat([], { dateStyle: "medium" });
 
 export const timeOfDay = (moment) => TIME.format(new Date(moment));
-export const day = (moment) => (new Date(moment).getFullYear() === new Date().getFullYear() ? DAY : OLD_DAY).format(new Date(moment));
+export const day = (moment) =>
+  (new Date(moment).getFullYear() === new Date().getFullYear() ? DAY : OLD_DAY).format(new Date(moment));
 
 export function when(moment) {
   const today = new Date(moment).toDateString() === new Date().toDateString();
@@ -13,7 +14,11 @@ export function when(moment) {
 }
 
 export function span(seconds) {
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 1.5 * size) ?? [1, "s"];
+  const [size, unit] = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ].find(([size]) => seconds >= 1.5 * size) ?? [1, "s"];
   return `${Math.round(Math.max(seconds, 0) / size)} ${unit}`;
 }
 

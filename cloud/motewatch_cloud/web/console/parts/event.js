@@ -18,7 +18,14 @@ export function eventPictures() {
     set(trail, { viewBox: `0 0 ${event.frame_width_px} ${event.frame_height_px}` });
     const points = event.trail.map(([, x, y]) => [x, y]);
     const ring = ([cx, cy], share, kind) => h(`circle.${kind}`, { cx, cy, r: share * event.frame_width_px });
-    fill(trail, points.length > 0 && [h("polyline", { points: points.join(" ") }), ring(points[0], 0.006, "start"), ring(points.at(-1), 0.022, "end")]);
+    fill(
+      trail,
+      points.length > 0 && [
+        h("polyline", { points: points.join(" ") }),
+        ring(points[0], 0.006, "start"),
+        ring(points.at(-1), 0.022, "end"),
+      ],
+    );
   };
   return element;
 }
@@ -45,8 +52,14 @@ export function eventCard() {
     pictures.update(event);
     fill(
       words,
-      h("p.line", h("strong", { title: event.camera }, event.camera), h("time", when(event.time))),
-      h("p.line.dim", h("span", event.site), h("span", `${sizePx(event)} px · ${event.score.toFixed(2)}`)),
+      h(
+        "p.line",
+        { title: `${event.site} / ${event.camera}` },
+        h("strong", event.camera),
+        " ",
+        h("span.dim", event.site),
+      ),
+      h("p.line.dim", h("time", when(event.time)), ` · ${sizePx(event)} px · ${event.score.toFixed(2)}`),
       h("p.chips", eventChips(event)),
     );
   };

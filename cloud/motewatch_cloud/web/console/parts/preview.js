@@ -6,9 +6,12 @@ import { sentence, span, when } from "../core/format.js";
 
 const STALE_S = 15;
 
-const watcher = new IntersectionObserver((changes) => {
-  for (const { target, isIntersecting } of changes) target.setVisible(isIntersecting);
-}, { rootMargin: "300px" });
+const watcher = new IntersectionObserver(
+  (changes) => {
+    for (const { target, isIntersecting } of changes) target.setVisible(isIntersecting);
+  },
+  { rootMargin: "300px" },
+);
 
 export function preview(signal) {
   const image = h("img", { alt: "", draggable: "false" });
@@ -41,13 +44,21 @@ export function preview(signal) {
     const live = isCurrent() && camera.live && element.ageS() < Math.max(STALE_S, camera.preview_age_s + 5);
     const [tone, word] = health(camera);
     set(element, { "data-live": String(live), "data-tone": tone });
-    const last = camera.preview_time ? `Last picture ${when(camera.preview_time)}, ${span(camera.preview_age_s + (Date.now() - fleet.readAt) / 1000)} ago` : "No picture yet";
+    const last = camera.preview_time
+      ? `Last picture ${when(camera.preview_time)}, ${span(camera.preview_age_s + (Date.now() - fleet.readAt) / 1000)} ago`
+      : "No picture yet";
     const why = isCurrent() ? sentence(camera.problem) : "The console is disconnected";
     if (tone === "good") fill(notice, !live && h("span", "Loading the picture…"));
     else fill(notice, h("strong", word), why && h("span", why), !live && h("span", last));
     const paths = live ? camera.trails.filter(({ points }) => points.length) : [];
-    fill(trails, paths.map(({ points }) => h("polyline", { points: points.join(" ") })));
-    fill(heads, paths.map(({ points }) => h("i", { "--x": points.at(-1)[0], "--y": points.at(-1)[1] })));
+    fill(
+      trails,
+      paths.map(({ points }) => h("polyline", { points: points.join(" ") })),
+    );
+    fill(
+      heads,
+      paths.map(({ points }) => h("i", { "--x": points.at(-1)[0], "--y": points.at(-1)[1] })),
+    );
     element.classList.toggle("active", paths.length > 0);
     element.dispatchEvent(new Event("shown"));
   };

@@ -7,13 +7,28 @@ import { eventChips, eventLink, eventPictures, sizePx } from "./event.js";
 
 export function review(judge, close) {
   const [heading, buttons, facts] = [h("header"), h("div.verdicts"), h("dl.facts")];
-  const keys = h("p.keys.dim", h("kbd", "↓"), h("kbd", "↑"), " or ", h("kbd", "J"), h("kbd", "K"), " move · a verdict moves on to the next · ", h("kbd", "Z"), " takes the last one back");
+  const keys = h(
+    "p.keys.dim",
+    h("kbd", "↓"),
+    h("kbd", "↑"),
+    " or ",
+    h("kbd", "J"),
+    h("kbd", "K"),
+    " move · a verdict moves on to the next · ",
+    h("kbd", "Z"),
+    " takes the last one back",
+  );
   const frame = h("div");
   const element = h("article.review", heading, frame, buttons, facts, keys);
   let pictures, shownLink;
 
   const button = (event, verdict, tone, label, key) =>
-    h(`button.${tone}`, { "aria-pressed": String(event.verdict === verdict), disabled: !canOperate(), "data-verdict": verdict }, label, h("kbd", key));
+    h(
+      `button.${tone}`,
+      { "aria-pressed": String(event.verdict === verdict), disabled: !canOperate(), "data-verdict": verdict },
+      label,
+      h("kbd", key),
+    );
   buttons.addEventListener("click", ({ target }) => {
     const pressed = target.closest("button");
     if (pressed) judge(pressed.ariaPressed === "true" ? null : pressed.dataset.verdict);
@@ -41,7 +56,10 @@ export function review(judge, close) {
       Model: event.model_id,
       Link: h("a", { href: eventLink(event) }, "This event"),
     };
-    fill(facts, Object.entries(rows).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+    fill(
+      facts,
+      Object.entries(rows).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+    );
   };
   return element;
 }

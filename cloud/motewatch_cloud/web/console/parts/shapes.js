@@ -9,7 +9,9 @@ const inside = (share) => Math.round(1e4 * Math.min(Math.max(share, 0), 1)) / 1e
 
 // Whether the points enclose anything, as the agent demands.
 export function hasArea([[x0, y0] = [], ...rest]) {
-  return rest.some(([x1, y1]) => rest.some(([x2, y2]) => Math.abs((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)) > 1e-6));
+  return rest.some(([x1, y1]) =>
+    rest.some(([x2, y2]) => Math.abs((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)) > 1e-6),
+  );
 }
 
 // A shape is { kind: "zones" or "masks", name, polygon }. `edited` is called after each change to one.
@@ -17,7 +19,9 @@ export function shapeLayer({ edited, finished }) {
   const outlines = h("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" });
   const marks = h("div");
   const element = h("div.shapes", outlines, marks);
-  let shapes = [], drawing = null, editable = false;
+  let shapes = [],
+    drawing = null,
+    editable = false;
 
   function placeOf({ clientX, clientY }) {
     const box = element.getBoundingClientRect();
@@ -25,8 +29,13 @@ export function shapeLayer({ edited, finished }) {
   }
 
   function outline(pointer) {
-    outlines.replaceChildren(...shapes.map((shape) =>
-      h(`polygon.${shape.kind}`, { points: [...shape.polygon, ...(shape === drawing && pointer ? [pointer] : [])].join(" ") })));
+    outlines.replaceChildren(
+      ...shapes.map((shape) =>
+        h(`polygon.${shape.kind}`, {
+          points: [...shape.polygon, ...(shape === drawing && pointer ? [pointer] : [])].join(" "),
+        }),
+      ),
+    );
   }
 
   function handle(shape, point) {
@@ -63,7 +72,10 @@ export function shapeLayer({ edited, finished }) {
     element.classList.toggle("drawing", Boolean(drawing));
     outline();
     const movable = editable ? (drawing ? [drawing] : shapes) : [];
-    marks.replaceChildren(...shapes.flatMap(label), ...movable.flatMap((shape) => shape.polygon.map((point) => handle(shape, point))));
+    marks.replaceChildren(
+      ...shapes.flatMap(label),
+      ...movable.flatMap((shape) => shape.polygon.map((point) => handle(shape, point))),
+    );
   };
 
   element.addEventListener("pointermove", (event) => drawing && outline(placeOf(event)));

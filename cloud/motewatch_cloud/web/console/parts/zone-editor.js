@@ -13,26 +13,46 @@ const MAX_SHAPES = 64;
 // Unsaved work by camera, so that a look at another page does not lose it. `base` is what it was drawn over.
 const drafts = new Map();
 
-const shapesOf = (camera) => Object.keys(KINDS).flatMap((kind) => structuredClone(camera[kind]).map((zone) => ({ kind, ...zone })));
+const shapesOf = (camera) =>
+  Object.keys(KINDS).flatMap((kind) => structuredClone(camera[kind]).map((zone) => ({ kind, ...zone })));
 
 // Returns the panel, with the layer that goes over the picture as `layer`.
 export function zoneEditor(place, signal) {
   const [list, hint, status] = [h("ul.shape-list"), h("p.dim"), h("p.outcome", { role: "status" })];
-  const adders = Object.keys(KINDS).map((kind) => h(`button.${kind}`, { onclick: () => begin(kind) }, `+ ${KINDS[kind]}`));
+  const adders = Object.keys(KINDS).map((kind) =>
+    h(`button.${kind}`, { onclick: () => begin(kind) }, `+ ${KINDS[kind]}`),
+  );
   const finishing = h("button.primary", { onclick: finish }, "Finish the shape");
   const saving = h("button.primary", { onclick: save }, "Apply to the camera");
   const discarding = h("button.quiet", { onclick: () => (drawing ? abandon() : discard()) });
-  const element = h("section.panel", h("h3", "Zones and masks"), list, hint, h("div.row", adders), h("div.row", finishing, saving, discarding), status);
+  const element = h(
+    "section.panel",
+    h("h3", "Zones and masks"),
+    list,
+    hint,
+    h("div.row", adders),
+    h("div.row", finishing, saving, discarding),
+    status,
+  );
   const key = cameraKey(place);
-  let camera, base, shapes = [], drawing = null, change = null, busy = false;
+  let camera,
+    base,
+    shapes = [],
+    drawing = null,
+    change = null,
+    busy = false;
 
   element.layer = shapeLayer({ edited, finished: finish });
 
-  const editable = () => canOperate() && camera?.revision != null && !busy && !(change && isOpen(change) && change.state !== "waiting");
+  const editable = () =>
+    canOperate() && camera?.revision != null && !busy && !(change && isOpen(change) && change.state !== "waiting");
 
   function begin(kind) {
     const taken = new Set(shapes.map((shape) => shape.name));
-    const names = Array.from({ length: shapes.length + 1 }, (_, at) => `${kind === "zones" ? "zone" : "mask"} ${at + 1}`);
+    const names = Array.from(
+      { length: shapes.length + 1 },
+      (_, at) => `${kind === "zones" ? "zone" : "mask"} ${at + 1}`,
+    );
     shapes.push((drawing = { kind, name: names.find((name) => !taken.has(name)), polygon: [] }));
     document.activeElement.blur(); // Or Enter would press the button again.
     redraw();
@@ -63,12 +83,21 @@ export function zoneEditor(place, signal) {
   }
 
   async function save() {
-    if (base !== JSON.stringify(shapesOf(camera)) && !confirm("Someone has changed this camera's zones since you began. Replace theirs with yours?")) return;
+    if (
+      base !== JSON.stringify(shapesOf(camera)) &&
+      !confirm("Someone has changed this camera's zones since you began. Replace theirs with yours?")
+    )
+      return;
     const of = (kind) => shapes.filter((shape) => shape.kind === kind).map(({ name, polygon }) => ({ name, polygon }));
     busy = true;
     redraw();
     try {
-      change = await send("PUT", "zones", { ...place, revision: camera.revision, zones: of("zones"), masks: of("masks") });
+      change = await send("PUT", "zones", {
+        ...place,
+        revision: camera.revision,
+        zones: of("zones"),
+        masks: of("masks"),
+      });
       drafts.set(key, { base, shapes: structuredClone(shapes), sentAs: change.id });
     } catch (error) {
       toast(`Not applied. ${error.message}`);
@@ -112,19 +141,27 @@ export function zoneEditor(place, signal) {
     const onItsWay = change && isOpen(change) && draft?.sentAs === change.id;
     const unsaved = Boolean(draft) && !onItsWay && !(change?.state === "applied" && draft.sentAs === change.id);
     for (const [at, kind] of Object.keys(KINDS).entries()) {
-      adders[at].disabled = !editable() || Boolean(drawing) || shapes.filter((shape) => shape.kind === kind).length >= MAX_SHAPES;
+      adders[at].disabled =
+        !editable() || Boolean(drawing) || shapes.filter((shape) => shape.kind === kind).length >= MAX_SHAPES;
     }
     set(finishing, { hidden: !drawing, disabled: !hasArea(drawing?.polygon ?? []) });
-    set(saving, { hidden: Boolean(drawing) || !unsaved, disabled: !editable() || !shapes.every((shape) => hasArea(shape.polygon)) });
+    set(saving, {
+      hidden: Boolean(drawing) || !unsaved,
+      disabled: !editable() || !shapes.every((shape) => hasArea(shape.polygon)),
+    });
     set(discarding, { hidden: !drawing && !unsaved });
     fill(discarding, drawing ? "Cancel" : "Discard");
     fill(hint, advice());
     const cancel = () => send("DELETE", `changes/${change.id}`).then(follow, (error) => toast(error.message));
-    fill(status, change && !drawing && [
-      h("span.dim", `Change of ${when(change.time)}`),
-      changeStatus(change),
-      change.state === "waiting" && canOperate() && h("button.quiet", { onclick: cancel }, "Cancel it"),
-    ]);
+    fill(
+      status,
+      change &&
+        !drawing && [
+          h("span.dim", `Change of ${when(change.time)}`),
+          changeStatus(change),
+          change.state === "waiting" && canOperate() && h("button.quiet", { onclick: cancel }, "Cancel it"),
+        ],
+    );
   }
 
   function advice() {
@@ -159,4 +196,7 @@ export function zoneEditor(place, signal) {
   return element;
 }
 
-addEventListener("beforeunload", (event) => [...drafts.values()].some((draft) => !draft.sentAs) && event.preventDefault());
+addEventListener(
+  "beforeunload",
+  (event) => [...drafts.values()].some((draft) => !draft.sentAs) && event.preventDefault(),
+);

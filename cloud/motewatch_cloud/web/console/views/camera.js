@@ -15,22 +15,37 @@ import { periodSelect, rateOf, shownRate } from "./cameras.js";
 export function cameraPage(query, signal) {
   const place = { site: query.site ?? "", camera: query.camera ?? "" };
   const [picture, heat, editor] = [preview(signal), heatMap(), zoneEditor(place, signal)];
-  const [state, age, absent, figures, latest] = [h("span"), h("span.dim"), h("div"), h("dl.facts"), h("div.event-list")];
+  const [state, age, absent, figures, latest] = [
+    h("span"),
+    h("span.dim"),
+    h("div"),
+    h("dl.facts"),
+    h("div.event-list"),
+  ];
   const showEvents = keyed(latest, eventKey, eventCard);
   const events = new EventList(place, { page: 6, most: 6, signal, changed: show });
-  let points = [], painted;
+  let trails = [],
+    painted;
 
   picture.querySelector(".picture").append(heat, editor.layer);
   picture.addEventListener("shown", () => {
     fill(age, picture.dataset.live === "true" && `picture ${span(picture.ageS())} old`);
     const ratio = Number(picture.style.getPropertyValue("--ratio")) || 16 / 9;
-    if (painted !== (painted = JSON.stringify([points, ratio]))) heat.update(points, ratio);
+    if (painted?.trails !== trails || painted.ratio !== ratio) heat.update(trails, ratio);
+    painted = { trails, ratio };
   });
 
   function show() {
     const camera = fleet.cameras.find((one) => cameraKey(one) === cameraKey(place));
-    const advice = ["It has been removed from its agent, or its site has been forgotten. ", h("a", { href: eventsLink(place) }, "Its events"), " are still there."];
-    fill(absent, !camera && (fleet.loaded ? blank("This camera is not on the wall", ...advice) : blank("Loading the camera…")));
+    const advice = [
+      "It has been removed from its agent, or its site has been forgotten. ",
+      h("a", { href: eventsLink(place) }, "Its events"),
+      " are still there.",
+    ];
+    fill(
+      absent,
+      !camera && (fleet.loaded ? blank("This camera is not on the wall", ...advice) : blank("Loading the camera…")),
+    );
     fill(state, camera && chip(...health(camera)));
     set(picture, { hidden: !camera });
     picture.update(camera);
@@ -43,7 +58,8 @@ export function cameraPage(query, signal) {
     const answers = await Promise.all([get("false-alarms", asked), get("false-alarms/map", asked)]).catch(() => null);
     if (!answers) return;
     const tally = answers[0].items[0];
-    const linked = (verdict, number = 0) => h("a", { href: eventsLink({ ...asked, hours: query.hours ?? 24, verdict }) }, String(number));
+    const linked = (verdict, number = 0) =>
+      h("a", { href: eventsLink({ ...asked, hours: query.hours ?? 24, verdict }) }, String(number));
     const rows = {
       "Per hour": shownRate(rateOf(tally)),
       False: linked("false_alarm", tally?.false_alarms),
@@ -51,15 +67,27 @@ export function cameraPage(query, signal) {
       "To review": linked("none", tally && tally.events - tally.real - tally.false_alarms),
       Watched: span(3600 * (tally?.watched_hours ?? 0)),
     };
-    fill(figures, Object.entries(rows).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
-    points = answers[1].points;
+    fill(
+      figures,
+      Object.entries(rows).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+    );
+    trails = answers[1].trails;
     show();
   });
 
   onFleet(signal, show);
   const toggle = h("input", { type: "checkbox", checked: true, onchange: () => (heat.hidden = !toggle.checked) });
-  const alarms = h("section.panel", h("header", h("h3", "False alarms"), periodSelect("#/camera", query)), figures, h("label.dim", toggle, " Show on the picture where they cluster"));
-  const recent = h("section.panel", h("header", h("h3", "Latest events"), h("a", { href: eventsLink(place) }, "All ›")), latest);
+  const alarms = h(
+    "section.panel",
+    h("header", h("h3", "False alarms"), periodSelect("#/camera", query)),
+    figures,
+    h("label.dim", toggle, " Show on the picture where they cluster"),
+  );
+  const recent = h(
+    "section.panel",
+    h("header", h("h3", "Latest events"), h("a", { href: eventsLink(place) }, "All ›")),
+    latest,
+  );
   return h(
     "div.camera-page",
     h("section.stage", h("header", h("h2", place.camera, h("span.dim", place.site)), state, age), absent, picture),

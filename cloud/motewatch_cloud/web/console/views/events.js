@@ -14,12 +14,24 @@ const DAY_MS = 86_400_000;
 export function eventsPage(query, signal) {
   const filter = filterOf(query);
   const filters = filterBar(query);
-  const activity = timeline(filter, period, (from, to) => eventsLink({ ...query, hours: null, since: new Date(from).toISOString(), until: new Date(to).toISOString() }), signal);
+  const activity = timeline(
+    filter,
+    period,
+    (from, to) =>
+      eventsLink({ ...query, hours: null, since: new Date(from).toISOString(), until: new Date(to).toISOString() }),
+    signal,
+  );
   const newer = h("button.more", { hidden: true, onclick: () => events.reload() }, "Back to the newest");
   const older = h("button.more", { hidden: true, onclick: () => events.loadOlder() }, "Show older events");
   const [list, empty, absent] = [h("div.event-list"), h("div"), h("div")];
   const detail = review(judge, () => page.classList.remove("reviewing"));
-  const page = h("div.events-page", filters, activity, h("div.column", newer, empty, list, older), h("div.detail", absent, detail));
+  const page = h(
+    "div.events-page",
+    filters,
+    activity,
+    h("div.column", newer, empty, list, older),
+    h("div.detail", absent, detail),
+  );
   const showList = keyed(list, eventKey, card);
   const events = new EventList(filter, { page: 50, most: 400, signal, changed: show, heard: refresh });
   const judged = [];
@@ -77,10 +89,12 @@ export function eventsPage(query, signal) {
       show();
     };
     apply({ ...event, verdict });
-    saving = saving.then(() => send("PUT", `${eventPath(event)}/verdict`, { verdict })).then(activity.refresh, (error) => {
-      apply(event);
-      toast(`The verdict on ${event.camera} was not saved. ${error.message}`);
-    });
+    saving = saving
+      .then(() => send("PUT", `${eventPath(event)}/verdict`, { verdict }))
+      .then(activity.refresh, (error) => {
+        apply(event);
+        toast(`The verdict on ${event.camera} was not saved. ${error.message}`);
+      });
   }
 
   function judge(verdict) {
@@ -116,23 +130,56 @@ export function eventsPage(query, signal) {
   function nothing() {
     if (events.problem) return blank("The events cannot be shown", events.problem);
     if (!events.loaded) return blank("Loading events…");
-    if (!filters.isSet) return blank("Nothing has moved yet", "Events appear here within a second or two. The ", h("a", { href: "#/" }, "wall"), " shows whether the cameras are live.");
-    return blank(query.verdict === "none" ? "Nothing here is left to review" : "No event matches", "New ones that do will appear here. Or ", h("a", { href: "#/events" }, "clear the filters"), ".");
+    if (!filters.isSet)
+      return blank(
+        "Nothing has moved yet",
+        "Events appear here within a second or two. The ",
+        h("a", { href: "#/" }, "wall"),
+        " shows whether the cameras are live.",
+      );
+    return blank(
+      query.verdict === "none" ? "Nothing here is left to review" : "No event matches",
+      "New ones that do will appear here. Or ",
+      h("a", { href: "#/events" }, "clear the filters"),
+      ".",
+    );
   }
 
-  const KEYS = { j: () => step(1), arrowdown: () => step(1), k: () => step(-1), arrowup: () => step(-1), r: () => judge("real"), f: () => judge("false_alarm"), z: undo };
-  addEventListener("keydown", (press) => {
-    const key = press.key.toLowerCase();
-    if (!Object.hasOwn(KEYS, key) || press.ctrlKey || press.metaKey || press.altKey || press.target.matches("input, select")) return;
-    press.preventDefault();
-    // A key that is held down may run through the list, but not judge it.
-    if (!(press.repeat && "rfz".includes(key))) KEYS[key]();
-  }, { signal });
+  const KEYS = {
+    j: () => step(1),
+    arrowdown: () => step(1),
+    k: () => step(-1),
+    arrowup: () => step(-1),
+    r: () => judge("real"),
+    f: () => judge("false_alarm"),
+    z: undo,
+  };
+  addEventListener(
+    "keydown",
+    (press) => {
+      const key = press.key.toLowerCase();
+      if (
+        !Object.hasOwn(KEYS, key) ||
+        press.ctrlKey ||
+        press.metaKey ||
+        press.altKey ||
+        press.target.matches("input, select")
+      )
+        return;
+      press.preventDefault();
+      // A key that is held down may run through the list, but not judge it.
+      if (!(press.repeat && "rfz".includes(key))) KEYS[key]();
+    },
+    { signal },
+  );
 
   if (query.linked) {
     page.classList.add("reviewing");
     get(query.linked).then(select, (error) => {
-      const why = error.status === 404 ? "Retention may have deleted it: only events with a verdict are kept for good." : `${error.message} Reload to try again.`;
+      const why =
+        error.status === 404
+          ? "Retention may have deleted it: only events with a verdict are kept for good."
+          : `${error.message} Reload to try again.`;
       fill(absent, blank("This event cannot be shown", why, " ", h("a", { href: "#/events" }, "See the latest"), "."));
     });
   }

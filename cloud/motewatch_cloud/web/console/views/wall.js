@@ -7,13 +7,22 @@ import { count, span } from "../core/format.js";
 import { eventCard } from "../parts/event.js";
 import { preview } from "../parts/preview.js";
 
-const [SMALLEST_PX, LARGEST_PX] = [150, 960];
+const SMALLEST_PX = 150;
 
 export function wallPage(query, signal) {
   const [sites, noSites, latest, noEvents] = [h("div.sites"), h("div"), h("div.event-list"), h("div")];
   const wall = h("section.wall", noSites, sites);
-  const rail = h("aside.rail", h("header", h("h2", "Latest events"), h("a", { href: "#/events?verdict=none" }, "Review ›")), noEvents, latest);
-  const showSites = keyed(sites, ({ site }) => site, () => siteGroup(signal));
+  const rail = h(
+    "aside.rail",
+    h("header", h("h2", "Latest events"), h("a", { href: "#/events?verdict=none" }, "Review ›")),
+    noEvents,
+    latest,
+  );
+  const showSites = keyed(
+    sites,
+    ({ site }) => site,
+    () => siteGroup(signal),
+  );
   const showEvents = keyed(latest, eventKey, eventCard);
   const events = new EventList({ site: query.site }, { page: 20, most: 20, signal, changed: show });
   let layout;
@@ -22,10 +31,27 @@ export function wallPage(query, signal) {
     const shown = fleet.sites.filter(({ site }) => !query.site || site === query.site);
     showSites(shown);
     showEvents(events.items);
-    fill(noSites, !shown.length && (fleet.loaded
-      ? blank("No site has reported yet", "Start an agent with ", h("code", "motewatch agent"), " and this aggregator's Redis, and it appears here. To look around first, run ", h("code", "motewatch demo"), ".")
-      : blank("Loading the cameras…")));
-    fill(noEvents, !events.items.length && (events.loaded ? blank("Nothing has moved yet", "Events appear here within a second or two.") : blank("Loading events…")));
+    fill(
+      noSites,
+      !shown.length &&
+        (fleet.loaded
+          ? blank(
+              "No site has reported yet",
+              "Start an agent with ",
+              h("code", "motewatch agent"),
+              " and this aggregator's Redis, and it appears here. To look around first, run ",
+              h("code", "motewatch demo"),
+              ".",
+            )
+          : blank("Loading the cameras…")),
+    );
+    fill(
+      noEvents,
+      !events.items.length &&
+        (events.loaded
+          ? blank("Nothing has moved yet", "Events appear here within a second or two.")
+          : blank("Loading events…")),
+    );
     const now = [fleet.cameras.map(cameraKey), shown.length, wall.clientWidth, wall.clientHeight].join();
     if (now !== layout) fit();
     layout = now;
@@ -33,14 +59,13 @@ export function wallPage(query, signal) {
 
   // The largest tiles with which a wall screen needs no scrolling.
   function fit() {
-    let [low, high] = [SMALLEST_PX, Math.min(LARGEST_PX, sites.clientWidth)];
-    while (high - low > 2) {
-      const middle = Math.floor((low + high) / 2);
-      set(sites, { "--tile": `${middle}px` });
-      if (wall.scrollHeight > wall.clientHeight) high = middle;
-      else low = middle;
+    for (let columns = 1; columns <= sites.clientWidth / SMALLEST_PX; columns++) {
+      set(sites, { "--columns": columns });
+      if (wall.scrollHeight <= wall.clientHeight) break;
     }
-    set(sites, { "--tile": `${low}px` });
+    const cells = [...sites.querySelectorAll(".cell:not([hidden])")];
+    const startRows = cells.map((cell) => cell.offsetLeft === cells[0].offsetLeft);
+    cells.forEach((cell, at) => cell.classList.toggle("starts-row", startRows[at]));
   }
 
   const resizing = new ResizeObserver(show);
@@ -51,33 +76,50 @@ export function wallPage(query, signal) {
 }
 
 function siteGroup(signal) {
-  const [heading, tiles] = [h("header"), h("div.tiles")];
-  const element = h("section.site", heading, tiles);
-  const showTiles = keyed(tiles, cameraKey, () => tile(signal));
+  const [heading, tiles, bare] = [h("header"), h("div.tiles"), h("div.cell", h("p.tile.blank", "No cameras"))];
+  const element = h("section.site", tiles, bare);
+  const showTiles = keyed(tiles, cameraKey, () => cell(signal));
   element.update = (site) => {
     const cameras = fleet.cameras.filter((camera) => camera.site === site.site);
     const live = cameras.filter((camera) => health(camera)[0] === "good").length;
     const silent = isCurrent() && site.state === "silent";
-    const quietS = Math.max(site.silence_s, ...site.agents.filter(({ state }) => state === "silent").map((agent) => site.silence_s + (Date.parse(site.last_contact) - Date.parse(agent.last_contact)) / 1000));
+    const quietS = Math.max(
+      site.silence_s,
+      ...site.agents
+        .filter(({ state }) => state === "silent")
+        .map((agent) => site.silence_s + (Date.parse(site.last_contact) - Date.parse(agent.last_contact)) / 1000),
+    );
     const waiting = site.agents.reduce((sum, agent) => sum + agent.spool_records, 0);
     fill(
       heading,
       h("h2", h("a", { href: `#/?site=${encodeURIComponent(site.site)}`, title: "Show only this site" }, site.site)),
-      silent ? chip("bad", `silent for ${span(quietS)}`) : isCurrent() && h("span.dim", cameras.length ? `${live} of ${cameras.length} live` : "no cameras"),
+      silent
+        ? chip("bad", `silent for ${span(quietS)}`)
+        : isCurrent() && cameras.length > 0 && h("span.dim", `${live} of ${cameras.length} live`),
       !silent && waiting > 100 && chip("warn", `${count(waiting, "record")} to come`),
     );
     showTiles(cameras);
+    // Sites run on from one to the next, to fill the screen. Each has its heading over its first camera.
+    bare.hidden = cameras.length > 0;
+    const first = tiles.firstElementChild ?? bare;
+    if (heading.parentElement !== first) first.prepend(heading);
   };
   return element;
 }
 
-function tile(signal) {
+function cell(signal) {
   const [picture, name, age] = [preview(signal), h("strong"), h("span.age")];
-  const element = h("a.tile", picture, h("p.caption", h("i.dot"), name, age));
+  const tile = h("a.tile", picture, h("p.caption", h("i.dot"), name, age));
+  const element = h("div.cell", tile);
   picture.addEventListener("shown", () => fill(age, picture.dataset.live === "true" && span(picture.ageS())));
   element.update = (camera) => {
     const [tone, word] = health(camera);
-    set(element, { href: cameraLink(camera), "data-tone": tone, title: `${camera.camera}: ${camera.problem || word}` });
+    set(tile, {
+      href: cameraLink(camera),
+      "data-tone": tone,
+      title: `${camera.site} / ${camera.camera}: ${camera.problem || word}`,
+    });
+    set(element, { "data-site": camera.site });
     fill(name, camera.camera);
     picture.update(camera);
   };
