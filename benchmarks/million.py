@@ -5,7 +5,7 @@ import statistics
 import time
 import uuid
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,12 @@ from sqlalchemy import text, update
 
 from benchmarks.databases import databases
 from benchmarks.report import Report
-from motewatch_cloud.clock import DAY_US, now_us, to_datetime
+from motewatch_cloud.clock import DAY_US, HOUR_US, now_us, to_datetime
 from motewatch_cloud.store import tables
 from motewatch_cloud.store.database import open_store
-from motewatch_cloud.store.writing import write_events
-from motewatch_proto.v1.records_pb2 import Record
+from motewatch_cloud.store.tallies import recount
+from motewatch_cloud.store.writing import write_events, write_watches
+from motewatch_proto.v1.records_pb2 import Record, Watch
 from tests.rig.records import event
 from tests.rig.servers import Aggregator, Redis
 
@@ -47,11 +48,28 @@ def fill(url: str) -> None:
             records.append(("rare" if rare else _SITES[0] if rng.random() < 0.3 else rng.choice(_SITES), record))
         with store.writing() as connection:
             write_events(connection, records, dict.fromkeys([*_SITES, "rare"], 0))
-    for verdict, prefix in (("false_alarm", "0"), ("real", "ff")):
-        with store.writing() as connection:
-            connection.execute(
-                update(tables.events).where(tables.events.c.id.startswith(prefix)).values(verdict=verdict)
+    for site, number in product(_SITES, range(10)):
+        hours = [
+            Record(
+                id=f"{number}-{hour}",
+                revision=1,
+                camera=f"camera {number}",
+                time_us=first_us + hour * HOUR_US,
+                watch=Watch(duration_s=3600),
             )
+            for hour in range(24 * DAYS)
+        ]
+        with store.writing() as connection:
+            write_watches(connection, [(site, hour) for hour in hours])
+    for verdict, prefix in (("false_alarm", "0"), ("real", "ff")):
+        judging = update(tables.events).where(tables.events.c.id.startswith(prefix)).values(verdict=verdict)
+        with store.engine.begin() as connection:
+            rows = (
+                connection.execute(judging.returning(*tables.events.c["site", "camera", "time_us", "verdict"]))
+                .mappings()
+                .all()
+            )
+            recount(connection, ({**row, "verdict": None} for row in rows), rows)
     if store.engine.name == "postgresql":  # As autovacuum would have done in the month.
         with store.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.execute(text("VACUUM ANALYZE"))

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from motewatch_cloud.store import reading
 from motewatch_proto.v1.records_pb2 import Record, Watch
 from tests.rig.cloud import Cloud
 from tests.rig.processes import eventually
@@ -76,6 +77,13 @@ def test_pages_and_exports_hold_exactly_what_the_filter_lets_through_newest_firs
     assert cloud.items("events", limit=limit, **wanted) == expected
     exported = cloud.http.get("/api/v1/events/export", params=wanted | {"format": "jsonl"})
     assert list(map(json.loads, exported.text.splitlines())) == expected
+
+
+def test_a_list_is_whole_across_the_stretches_in_which_it_is_read(filled, monkeypatch):
+    cloud, everything = filled
+    monkeypatch.setattr(reading, "_STRETCHES", (2, 9))
+    assert cloud.items("events", limit=13) == everything
+    assert cloud.items("events", limit=5, zone="yard") == [one for one in everything if "yard" in one["zones"]]
 
 
 def test_the_timeline_counts_each_event_once(filled):

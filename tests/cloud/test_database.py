@@ -60,6 +60,7 @@ def test_a_database_of_the_first_version_opens_whole(tmp_path):
         assert [(one["site"], one["state"]) for one in cloud.items("cameras") + cloud.items("sites")] == [
             ("north", "silent")
         ] * 2
+        assert cloud.items("false-alarms")[0]["events"] == len(cloud.ids(camera="gate")) == 2
         cloud.take("north", event("a", 1), event("c"))
         assert [one["revision"] for one in cloud.items("events")] == [1, 3, 3]
 
@@ -77,6 +78,7 @@ def test_what_cannot_be_opened_is_named_without_its_password(tmp_path, postgres)
     for db, complaint in (
         (str(tmp_path / "list.db"), "not a database"),
         (good.replace(PASSWORD, "wr@ng/w#rd"), "password authentication failed"),
+        (postgres.new_database("ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0"), "not in UTF-8"),
         (good + "x", "does not exist"),
         (good.replace("postgresql", "mysql"), "expected sqlite"),
         (good.replace("://", ":/"), "expected sqlite"),

@@ -1,7 +1,11 @@
+import uuid
+
+from hypothesis import given
+from hypothesis import strategies as st
 from sqlalchemy import func, select, update
 
-from motewatch_cloud.clock import DAY_US
-from motewatch_cloud.store import retention, tables
+from motewatch_cloud.clock import DAY_US, HOUR_US, now_us, to_datetime
+from motewatch_cloud.store import retention, tables, tallies
 from tests.rig.cloud import Cloud
 from tests.rig.processes import eventually
 from tests.rig.records import event, notice
@@ -44,3 +48,28 @@ def test_past_the_cap_the_oldest_go_and_verdicts_never_crowd_out_the_new(cloud):
     judge(cloud, *cloud.ids())
     cloud.take("north", event("new", picture_bytes=10_000))
     assert list(retention.trim_events(cloud.store, DAY_US, 500_000)) == []
+
+
+steps = st.tuples(st.sampled_from("abc"), st.integers(1, 3), st.integers(0, 50)) | st.tuples(
+    st.sampled_from("abc"), st.sampled_from(["real", "false_alarm", None])
+)
+
+
+@given(st.lists(steps | st.just(()), max_size=10), st.integers(1, 50))
+def test_the_tallies_equal_a_count_after_any_revisions_verdicts_and_deletions(shared_cloud, steps, hours):
+    site, hour_us = uuid.uuid4().hex, now_us() // HOUR_US * HOUR_US
+    for step in steps:
+        match step:
+            case name, revision, age_hours:
+                shared_cloud.take(site, event(name, revision, time_us=hour_us - age_hours * HOUR_US))
+            case name, verdict:
+                shared_cloud.http.put(f"/api/v1/events/{site}/{name}/verdict", json={"verdict": verdict})
+            case _:
+                list(retention.trim_events(shared_cloud.store, 0, 2**30))
+    start_us = hour_us - hours * HOUR_US
+    verdicts = [
+        one["verdict"] for one in shared_cloud.items("events", site=site, since=to_datetime(start_us).isoformat())
+    ]
+    counted = [(len(verdicts), verdicts.count("real"), verdicts.count("false_alarm"))] * bool(verdicts)
+    rows = tallies.since(shared_cloud.store, start_us, site=site)
+    assert [(row["events"], row["real"], row["false_alarm"]) for row in rows] == counted

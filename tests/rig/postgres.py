@@ -37,12 +37,12 @@ class Postgres(Process):
         """By default as a crash would, but with its children."""
         return super().kill(number)
 
-    def new_database(self) -> str:
+    def new_database(self, options: str = "") -> str:
         """Its address, with the password as a person would paste it."""
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(host="127.0.0.1", port=self.port, user="mote", password=PASSWORD, dbname="postgres") as db:
             db.autocommit = True
-            db.execute(f"CREATE DATABASE {name}".encode())
+            db.execute(f"CREATE DATABASE {name} {options}".encode())
         return f"postgresql://mote:{PASSWORD}@127.0.0.1:{self.port}/{name}"
 
     def __exit__(self, failure: object, *_: object) -> None:

@@ -37,7 +37,7 @@ class Outbox:
                 if rule.hours and not rule.in_force(_met_at(row, before, clock_offsets_us[row["site"]])):
                     continue
                 # A backlog has a cool-down of its own, so that old news never silences what is happening now.
-                key = json.dumps([name, row["site"], row["camera"], "late" if schemas.is_late(row) else "event"])
+                key = _key(name, row, "late" if schemas.is_late(row) else "event")
                 if rule.cooldown_s:
                     if cooling.get(key) or _cooldown(connection, rule, key)["until_us"] > now_us():
                         cooling[key] = True
@@ -51,7 +51,7 @@ class Outbox:
             for row in notices:
                 if not (rule.wants_notice(row) and rule.in_force(to_datetime(now_us()))):
                     continue
-                key = json.dumps([name, row["site"], row["camera"], "losses" if row["kind"] == "losses" else "health"])
+                key = _key(name, row, "losses" if row["kind"] == "losses" else "health")
                 state, due_us = _cooldown(connection, rule, key), now_us()
                 # A backlog comes newest first. A step of the site's clock looks the same, but only for so long.
                 if row["time_us"] < state["latest_us"] and due_us < state["until_us"] + _BACKLOG_US:
@@ -106,6 +106,10 @@ def _met_at(row: Row, before: Row | None, clock_offset_us: int) -> datetime:
     """When the event began or, if it met the rule only later, about when that was."""
     time_us = row["time_us"] + clock_offset_us + round(row["duration_s"] * SECOND_US) * bool(before)
     return to_datetime(min(max(time_us, 0), now_us()))
+
+
+def _key(rule: str, row: Row, topic: str) -> str:
+    return json.dumps([rule, row["site"], row["camera"], topic], ensure_ascii=False)
 
 
 def _cooldown(connection: Connection, rule: Rule, key: str) -> Row:

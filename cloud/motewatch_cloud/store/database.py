@@ -61,7 +61,13 @@ def reserve(connection: Connection, count: int) -> range:
 def put(connection: Connection, table: Table, rows: Sequence[Row]) -> None:
     """Insert whole rows, each in place of any with its key. One with a revision replaces none that is later."""
     if rows:
-        connection.execute(_upsert(connection.dialect.name, table), rows)
+        connection.execute(_upsert(connection.dialect.name, table, adding=False), rows)
+
+
+def add(connection: Connection, table: Table, rows: Sequence[Row]) -> None:
+    """Insert rows of numbers, each added to any with its key."""
+    if rows:
+        connection.execute(_upsert(connection.dialect.name, table, adding=True), rows)
 
 
 def cause_of(error: Exception) -> str:
@@ -131,6 +137,9 @@ def _postgresql(address: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
+        # With another, one camera's name could fail every batch that it came in.
+        if connection.info.parameter_status("server_encoding") != "UTF8":
+            raise StoreError("db: the database is not in UTF-8. Create it with ENCODING 'UTF8' TEMPLATE template0.")
         # An aggregator that hangs in a transaction must not keep the others out.
         connection.execute("SET idle_in_transaction_session_timeout = '10s'; SET jit = off")
         connection.commit()
@@ -160,9 +169,13 @@ def _server_is_away(engine: Engine) -> bool:
 
 
 @cache
-def _upsert(dialect: str, table: Table) -> Executable:
+def _upsert(dialect: str, table: Table, adding: bool) -> Executable:
     statement = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-    changes = {new.name: new for new in statement.excluded if new.name not in table.primary_key.columns}
+    changes = {
+        new.name: table.c[new.name] + new if adding else new
+        for new in statement.excluded
+        if new.name not in table.primary_key.columns
+    }
     if not changes:
         return statement.on_conflict_do_nothing()
     later = statement.excluded.revision >= table.c.revision if "revision" in table.c else None

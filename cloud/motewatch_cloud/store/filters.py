@@ -4,10 +4,11 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, FromClause, select
+from sqlalchemy import ColumnElement, FromClause, literal_column, select
 
 from motewatch_cloud.clock import to_us
 from motewatch_cloud.store import tables
+from motewatch_cloud.store.database import Store
 from motewatch_proto.streams import MAX_NAME_LENGTH
 
 Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00]*$")]
@@ -24,7 +25,7 @@ class Filter(BaseModel, frozen=True, extra="forbid"):
     since: datetime | None = Field(None, description="From this time on. Without a zone, a time is in UTC.")
     until: datetime | None = Field(None, description="Before this time.")
 
-    def conditions(self, table: FromClause) -> Conditions:
+    def conditions(self, store: Store, table: FromClause) -> Conditions:
         conditions: Conditions = [
             table.c[name] == value for name in ("site", "camera") if (value := getattr(self, name))
         ]
@@ -43,8 +44,8 @@ class EventFilter(Filter, frozen=True):
         None, description="`none` is not reviewed, `any` reviewed."
     )
 
-    def conditions(self, table: FromClause) -> Conditions:
-        conditions, sets = super().conditions(table), tables.zone_sets.c
+    def conditions(self, store: Store, table: FromClause) -> Conditions:
+        conditions, sets = super().conditions(store, table), tables.zone_sets.c
         if self.min_score:
             conditions.append(table.c.score >= self.min_score)
         if self.max_score is not None:
@@ -53,6 +54,11 @@ class EventFilter(Filter, frozen=True):
             verdict = table.c.verdict
             special = {"none": verdict.is_(None), "any": verdict.is_not(None)}
             conditions.append(special.get(self.verdict, verdict == self.verdict))
-        if self.zone:  # Last, as the dearest to test.
-            conditions.append(table.c.zone_set.in_(select(sets.zone_set).where(sets.zone == self.zone)))
+        # These are looked up first, since a planner that cannot see the values cannot tell the rare from the common.
+        if self.camera and not self.site:
+            sites = [row["site"] for row in store.rows(select(tables.cameras).filter_by(camera=self.camera))]
+            conditions.append(table.c.site.in_(sites))
+        if self.zone:
+            found = [row["zone_set"] for row in store.rows(select(sets.zone_set).where(sets.zone == self.zone))]
+            conditions += [table.c.zone_set.in_(found), table.c.zone_set != literal_column("0")]
         return conditions

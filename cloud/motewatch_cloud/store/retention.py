@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, tuple_
 
-from motewatch_cloud.clock import DAY_US, now_us
+from motewatch_cloud.clock import DAY_US, HOUR_US, now_us
 from motewatch_cloud.store import tables
 from motewatch_cloud.store.database import Row, Store, put
 from motewatch_cloud.store.hashes import hash_of
+from motewatch_cloud.store.tallies import recount
 
 _BATCH = 200  # Ingest waits for one of these.
 _REMEMBERED_US = 400 * DAY_US
+_REVISABLE_US = 60 * DAY_US
 _LEAST_SHARE = 0.1
 
 
@@ -27,7 +29,9 @@ def trim_events(store: Store, keep_us: int, keep_bytes: int) -> Iterator[int]:
     events, (all_bytes, judged_bytes) = tables.events.c, stored_bytes(store)
     # However many verdicts there are, new events must last long enough to be seen.
     excess_bytes = all_bytes - max(keep_bytes, judged_bytes + _LEAST_SHARE * keep_bytes)
-    oldest = select(events.id, events.site, events.stored_us, events.size_bytes).where(events.verdict.is_(None))
+    oldest = select(*events["id", "site", "camera", "time_us", "verdict", "stored_us", "size_bytes"]).where(
+        events.verdict.is_(None)
+    )
     from_us, cutoff_us = 0, now_us() - keep_us
     while True:
         with store.writing() as connection:
@@ -39,6 +43,7 @@ def trim_events(store: Store, keep_us: int, keep_bytes: int) -> Iterator[int]:
                 doomed.append(row)
                 from_us, excess_bytes = row["stored_us"], excess_bytes - row["size_bytes"]
             _bury(connection, (tables.events, tables.pictures), doomed)
+            recount(connection, doomed, [])
         if not doomed:
             return
         yield len(doomed)
@@ -51,7 +56,11 @@ def trim_the_rest(store: Store, keep_us: int) -> Iterator[int]:
             _bury(connection, [tables.notices], notices)
         yield len(notices)
     for table, old in (
-        (tables.watches, tables.watches.c.stored_us < cutoff_us),
+        (tables.watches, tables.watches.c.stored_us < now_us() - _REVISABLE_US),
+        (
+            tables.tallies,
+            tables.tallies.c.span_us.in_([HOUR_US, DAY_US]) & (tables.tallies.c.start_us < now_us() - _REMEMBERED_US),
+        ),
         (tables.previews, tables.previews.c.time_us < cutoff_us),
         (tables.commands, tables.commands.c.time_us < cutoff_us),
         (tables.cooldowns, tables.cooldowns.c.until_us < now_us() - 7 * DAY_US),

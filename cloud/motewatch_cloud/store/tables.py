@@ -29,7 +29,7 @@ def _table(name: str, key: dict[str, Any], /, *indexes: Index, optional: str = "
 
 _RECORD_KEY = {"id": Text, "site": Text}
 _RECORD: dict[str, Any] = {"revision": BigInteger, "camera": Text, "time_us": BigInteger, "stored_us": BigInteger}
-_JUDGED = text("verdict IS NOT NULL")
+_JUDGED, _IN_A_ZONE = text("verdict IS NOT NULL"), text("zone_set <> 0")
 
 # One row. Every writer locks it first, so the numbers that it hands out are committed in order.
 counter = _table("counter", {"id": Integer}, last=BigInteger)
@@ -37,11 +37,34 @@ counter = _table("counter", {"id": Integer}, last=BigInteger)
 events = _table(
     "events",
     _RECORD_KEY,
-    # These three hold all that a filter can ask about, so the rarest filter costs one pass over an index at most.
-    Index("events_by_time", "time_us", "id", "site", "camera", "score", "verdict", "zone_set"),
+    # These hold all that a filter can ask about, so the rarest filter costs one pass over an index at most.
+    Index("events_by_time", "time_us", "site", "camera", "score", "verdict", "zone_set"),
     Index("events_by_site", "site", "time_us", "camera", "score", "verdict", "zone_set"),
     Index("events_by_camera", "site", "camera", "time_us", "score", "verdict", "zone_set"),
-    Index("events_by_verdict", "verdict", "time_us", sqlite_where=_JUDGED, postgresql_where=_JUDGED),
+    Index(
+        "events_by_zone",
+        "zone_set",
+        "time_us",
+        "site",
+        "camera",
+        "score",
+        "verdict",
+        sqlite_where=_IN_A_ZONE,
+        postgresql_where=_IN_A_ZONE,
+    ),
+    Index(
+        "events_by_verdict",
+        "verdict",
+        "time_us",
+        "site",
+        "camera",
+        "score",
+        "zone_set",
+        sqlite_where=_JUDGED,
+        postgresql_where=_JUDGED,
+    ),
+    Index("events_by_score", "score"),
+    # And these serve retention and the live feed.
     Index("events_by_age", "stored_us", "verdict", "size_bytes"),
     Index("events_by_change", "change"),
     optional="verdict judged_us",
@@ -73,6 +96,9 @@ events = _table(
 # Each combination of zones that has occurred, by a hash, so that an index can hold an event's zones in one number.
 zone_sets = _table("zone_sets", {"zone": Text, "zone_set": BigInteger})
 
+# Each camera that has had an event or been watched.
+cameras = _table("cameras", {"camera": Text, "site": Text})
+
 # Apart from the events, so that listing them never reads a picture.
 pictures = _table("pictures", _RECORD_KEY | {"kind": Text}, revision=BigInteger, content=LargeBinary)
 
@@ -87,7 +113,22 @@ notices = _table(
     change=BigInteger,
 )
 
-watches = _table("watches", _RECORD_KEY, Index("watches_by_time", "time_us"), **_RECORD, duration_s=Double)
+watches = _table(
+    "watches",
+    _RECORD_KEY,
+    Index("watches_by_age", "stored_us"),
+    **_RECORD,
+    duration_s=Double,
+)
+
+tallies = _table(
+    "tallies",
+    {"span_us": BigInteger, "start_us": BigInteger, "site": Text, "camera": Text},
+    watched_ms=BigInteger,
+    events=BigInteger,
+    real=BigInteger,
+    false_alarm=BigInteger,
+)
 
 # A hash of each record that retention has deleted, so that a replay neither brings it back nor alerts again.
 deleted = _table("deleted", {"key": BigInteger}, Index("deleted_by_time", "time_us"), time_us=BigInteger)

@@ -15,7 +15,7 @@ def timeline(store: Store, wanted: EventFilter, first_us: int, step_us: int, end
     starts = starts.union_all(select(starts.c.time_us + step_us).where(starts.c.time_us + step_us < end_us))
     events, conditions = (
         tables.events.c,
-        wanted.model_copy(update={"since": None, "until": None}).conditions(tables.events),
+        wanted.model_copy(update={"since": None, "until": None}).conditions(store, tables.events),
     )
     within = [events.time_us >= starts.c.time_us, events.time_us < starts.c.time_us + step_us, *conditions]
 

@@ -9,6 +9,7 @@ from motewatch_cloud.clock import SECOND_US, now_us
 from motewatch_cloud.store import tables
 from motewatch_cloud.store.database import Row, put, reserve
 from motewatch_cloud.store.hashes import hash_of
+from motewatch_cloud.store.tallies import recount
 from motewatch_proto.pictures import pictures_of
 from motewatch_proto.v1.records_pb2 import Event, NoticeKind, Record
 
@@ -58,6 +59,7 @@ def write_events(connection: Connection, records: Records, clock_offsets_us: Map
     put(connection, tables.pictures, pictures)
     zones = {(zone, row["zone_set"]) for row in rows.values() for zone in row["zones"]}
     put(connection, tables.zone_sets, [{"zone": zone, "zone_set": zone_set} for zone, zone_set in zones])
+    recount(connection, (stored[key] for key in rows if key in stored), rows.values())
     return [Revised(row, stored.get(key)) for key, row in rows.items()]
 
 
@@ -77,8 +79,12 @@ def write_notices(connection: Connection, records: Records) -> list[Row]:
 
 
 def write_watches(connection: Connection, records: Records) -> None:
-    rows = [_head(site, record, now_us()) | {"duration_s": record.watch.duration_s} for site, record in records]
-    put(connection, tables.watches, rows)
+    stored, rows = _stored(connection, tables.watches, records), dict[Key, Row]()
+    for site, record in sorted(records, key=lambda pair: pair[1].revision):
+        if record.revision > stored.get((record.id, site), {"revision": 0})["revision"]:
+            rows[record.id, site] = _head(site, record, now_us()) | {"duration_s": record.watch.duration_s}
+    put(connection, tables.watches, list(rows.values()))
+    recount(connection, (stored[key] for key in rows if key in stored), rows.values())
 
 
 def _head(site: str, record: Record, stored_us: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from motewatch_cloud.clock import HOUR_US, now_us, to_datetime
 from motewatch_cloud.fleet import presence
 from motewatch_cloud.fleet.overview import Camera, Overview, Site
 from motewatch_cloud.schemas import Page
-from motewatch_cloud.store import reading, tables, verdicts
+from motewatch_cloud.store import reading, tables, tallies, verdicts
 from motewatch_cloud.store.database import Store
 from motewatch_cloud.store.filters import Filter, Name
 from motewatch_cloud.web.api.events import Part
@@ -58,27 +58,26 @@ def router(store: Store, stale_s: float) -> APIRouter:
     @api.get("/false-alarms")
     def false_alarms(hours: Hours = 24, site: Name | None = None, camera: Name | None = None) -> Page[FalseAlarms]:
         """For each camera that was watched or had an event."""
+        only = {name: value for name, value in (("site", site), ("camera", camera)) if value}
         items = [
             FalseAlarms(
-                site=site,
-                camera=camera,
-                watched_hours=tally.watched_s / 3600,
-                events=tally.events,
-                real=tally.real,
-                false_alarms=tally.false_alarm,
-                per_hour=3600 * tally.false_alarm / tally.watched_s if tally.watched_s else None,
+                **{name: row[name] for name in ("site", "camera", "events", "real")},
+                watched_hours=(watched_hours := int(row["watched_ms"]) / 3_600_000),
+                false_alarms=row["false_alarm"],
+                per_hour=int(row["false_alarm"]) / watched_hours if watched_hours else None,
             )
-            for (site, camera), tally in sorted(verdicts.tallies(store, _recent(hours, site, camera)).items())
+            for row in tallies.since(store, _first_hour_us(hours), **only)
         ]
         return Page(items=items)
 
     @api.get("/false-alarms/map")
     def false_alarm_map(site: Name, camera: Name, hours: Hours = 24) -> Places:
-        return Places(trails=verdicts.false_alarm_trails(store, _recent(hours, site, camera)))
+        wanted = Filter(site=site, camera=camera, since=to_datetime(_first_hour_us(hours)))
+        return Places(trails=verdicts.false_alarm_trails(store, wanted))
 
     return api
 
 
-def _recent(hours: int, site: str | None, camera: str | None) -> Filter:
+def _first_hour_us(hours: int) -> int:
     """Whole hours, since that is how the time watched is counted."""
-    return Filter(site=site, camera=camera, since=to_datetime((now_us() // HOUR_US - hours) * HOUR_US))
+    return (now_us() // HOUR_US - hours) * HOUR_US

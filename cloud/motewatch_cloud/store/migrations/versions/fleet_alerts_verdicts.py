@@ -38,6 +38,9 @@ def _new_tables() -> None:
     _create(
         "watches", {"id": Text, "site": Text}, revision=big, camera=Text, time_us=big, stored_us=big, duration_s=Double
     )
+    _create("cameras", {"camera": Text, "site": Text})
+    sums = dict.fromkeys(("watched_ms", "events", "real", "false_alarm"), big)
+    _create("tallies", {"span_us": big, "start_us": big, "site": Text, "camera": Text}, (), **sums)
     _create("deleted", {"key": big}, time_us=big)
     _create("rejects", {"number": big}, site=Text, time_us=big, reason=Text, size_bytes=big, content=blob)
     _create("sites", {"site": Text}, seen_us=big, clock_offset_us=big)
@@ -61,20 +64,24 @@ def _new_tables() -> None:
 
 def _new_indexes() -> None:
     for name, columns in {
-        "events_by_time": "time_us id site camera score verdict zone_set",
+        "events_by_time": "time_us site camera score verdict zone_set",
         "events_by_site": "site time_us camera score verdict zone_set",
         "events_by_camera": "site camera time_us score verdict zone_set",
+        "events_by_score": "score",
         "events_by_age": "stored_us verdict size_bytes",
         "events_by_change": "change",
         "notices_by_change": "change",
-        "watches_by_time": "time_us",
+        "watches_by_age": "stored_us",
         "deleted_by_time": "time_us",
         "commands_by_state": "state",
         "outbox_by_receiver": "receiver state number",
     }.items():
         op.create_index(name, name.partition("_by_")[0], columns.split())
-    judged = text("verdict IS NOT NULL")
-    op.create_index("events_by_verdict", "events", ["verdict", "time_us"], sqlite_where=judged, postgresql_where=judged)
+    for name, columns, where in (
+        ("events_by_zone", "zone_set time_us site camera score verdict", text("zone_set <> 0")),
+        ("events_by_verdict", "verdict time_us site camera score zone_set", text("verdict IS NOT NULL")),
+    ):
+        op.create_index(name, "events", columns.split(), sqlite_where=where, postgresql_where=where)
 
 
 def _fill_in() -> None:
@@ -91,6 +98,12 @@ def _fill_in() -> None:
         "INSERT INTO sites SELECT site, max(seen_us), 0 FROM (SELECT site, stored_us AS seen_us FROM events"
         " UNION ALL SELECT site, time_us FROM previews) AS seen GROUP BY site"
     )
+    op.execute("INSERT INTO cameras SELECT DISTINCT camera, site FROM events")
+    for span_us in (3600 * 10**6, 86_400 * 10**6):
+        op.execute(
+            f"INSERT INTO tallies SELECT {span_us}, time_us / {span_us} * {span_us}, site, camera, 0, count(*), 0, 0"
+            " FROM events GROUP BY 2, 3, 4"
+        )
     connection = op.get_bind()
     for stored in connection.scalars(text("SELECT DISTINCT CAST(zones AS TEXT) FROM events")).all():
         if zones := sorted(set(json.loads(stored))):
