@@ -12,6 +12,7 @@ from typing import Any
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
+from pydantic_core import to_json
 from sqlalchemy import URL, Connection, Engine, Executable, Table, create_engine, event, make_url, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, TimeoutError
@@ -27,6 +28,7 @@ Row = Mapping[Any, Any]
 OUTAGES = (DBAPIError, TimeoutError)
 """What is raised while the database is away, locked or full."""
 
+_ENGINE: dict[str, Any] = {"hide_parameters": True, "json_serializer": lambda value: to_json(value).decode()}
 _MIGRATION_LOCK = 0x6D6F7465
 _EXPECTED = "db: expected sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE."
 
@@ -112,7 +114,7 @@ def _address(url: str) -> URL:
 
 def _sqlite(address: URL) -> Engine:
     Path(str(address.database)).parent.mkdir(parents=True, exist_ok=True)
-    engine = create_engine(address, connect_args={"timeout": 30}, hide_parameters=True, pool_size=8, max_overflow=40)
+    engine = create_engine(address, connect_args={"timeout": 30}, pool_size=8, max_overflow=40, **_ENGINE)
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
@@ -131,9 +133,7 @@ def _postgresql(address: URL) -> Engine:
         "keepalives_idle": "10",
         "keepalives_interval": "2",
     }
-    engine = create_engine(
-        address.update_query_dict(deadlines | dict(address.query)), hide_parameters=True, pool_pre_ping=True
-    )
+    engine = create_engine(address.update_query_dict(deadlines | dict(address.query)), pool_pre_ping=True, **_ENGINE)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:

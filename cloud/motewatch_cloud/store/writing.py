@@ -107,7 +107,10 @@ def _event_row(site: str, record: Record, stored_us: int, clock_offset_us: int) 
         **dict.fromkeys(_SIZES, 0),
         "zones": zones,
         "zone_set": hash_of(*zones) if zones else 0,
-        "trail": [(round(point.time_s, 3), round(point.x, 2), round(point.y, 2)) for point in event.trail],
+        # Rounding to a whole number is several times quicker than to decimals, and this is the busiest line.
+        "trail": [
+            (round(1e3 * at.time_s) / 1e3, round(100 * at.x) / 100, round(100 * at.y) / 100) for at in event.trail
+        ],
         "delay_s": (stored_us - clock_offset_us - record.time_us) / SECOND_US - event.duration_s,
         "verdict": None,
         "judged_us": None,
