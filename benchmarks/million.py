@@ -47,7 +47,7 @@ def fill(url: str) -> None:
             record.event.zones.extend(["rare"] if rare else rng.choice(_ZONES))
             records.append(("rare" if rare else _SITES[0] if rng.random() < 0.3 else rng.choice(_SITES), record))
         with store.writing() as connection:
-            write_events(connection, records, dict.fromkeys([*_SITES, "rare"], 0))
+            write_events(connection, records)
     for site, number in product(_SITES, range(10)):
         hours = [
             Record(

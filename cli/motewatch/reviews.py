@@ -10,6 +10,8 @@ from google.protobuf.json_format import Parse
 from pydantic import BaseModel, Field
 
 from motewatch_cloud.schemas import API
+from motewatch_edge.detection.model import Model
+from motewatch_edge.stacks.spec import StackSpec
 from motewatch_proto.access import Token
 from motewatch_proto.secrets import redact
 from motewatch_proto.v1.records_pb2 import StackCrops
@@ -17,6 +19,8 @@ from motewatch_trainer.datasets.reviews import Review, write_reviews
 from motewatch_trainer.errors import DataError
 
 log = logging.getLogger(__name__)
+
+LEAST_OF_EACH = 5
 
 
 class LearnSettings(BaseModel, frozen=True, extra="forbid"):
@@ -46,20 +50,33 @@ def fetch_reviews(settings: LearnSettings, folder: Path) -> None:
         raise DataError(f"{name}: {error}. Check --aggregator, and that it is running.") from None
     except (ValueError, LookupError, TypeError):
         raise DataError(f"{name}: its answers are not an aggregator's. Check --aggregator.") from None
-    if counts["bare"]:
-        log.warning("%d reviewed events have no crops of the detector's input, and were left out.", counts["bare"])
+    if counts["unusable"]:
+        log.warning("Left out %d events that have no crops, or those of another kind of model.", counts["unusable"])
     log.info("Wrote %d false alarms and %d real events to %s", counts["false_alarm"], counts["real"], folder)
+    if min(counts["false_alarm"], counts["real"]) < LEAST_OF_EACH and not settings.fetch_only:
+        raise DataError(
+            f"fine-tuning needs at least {LEAST_OF_EACH} events of each verdict, to check that it loses no real ones. "
+            "Review some more."
+        )
 
 
 def _reviewed(http: httpx.Client, settings: LearnSettings, counts: Counter[str]) -> Iterator[tuple[Review, StackCrops]]:
-    query = {"verdict": "any", "cursor": ""} | settings.model_dump(include={"site", "camera"}, exclude_none=True)
+    only, stack = settings.model_dump(include={"site", "camera"}, exclude_none=True), Model().metadata.stack
+    query = {"verdict": "any", "cursor": ""} | only
     while query["cursor"] is not None:
         page = http.get(f"{API}/events", params=query).raise_for_status().json()
         for event in page["items"]:
-            counts[event["verdict"] if event["stacks_url"] else "bare"] += 1
-            if event["stacks_url"]:
-                crops = http.get(httpx.URL(event["stacks_url"]).path).raise_for_status().text
-                yield Review.model_validate(event), Parse(crops, StackCrops(), ignore_unknown_fields=True)
+            crops = _crops(http, event["stacks_url"]) if event["stacks_url"] else None
+            usable = crops and crops.crops and StackSpec.model_validate_json(crops.stack) == stack
+            counts[event["verdict"] if usable else "unusable"] += 1
+            if crops and usable:
+                yield Review.model_validate(event), crops
         query["cursor"] = page["next"]
     if not (counts["real"] or counts["false_alarm"]):
+        if only and not http.get(f"{API}/events", params=only | {"limit": 1}).raise_for_status().json()["items"]:
+            raise DataError(f"there are no events of {' / '.join(only.values())}. Names must match exactly.")
         raise DataError("no event there has both a verdict and its crops. Review some in the console, under Events.")
+
+
+def _crops(http: httpx.Client, url: str) -> StackCrops:
+    return Parse(http.get(httpx.URL(url).path).raise_for_status().text, StackCrops(), ignore_unknown_fields=True)

@@ -38,6 +38,14 @@ class _AsTyped(yaml.SafeLoader):
             seen.add(str(key.value))
         return {name: value for name, value in super().construct_mapping(node, deep).items() if value is not None}
 
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Elsewhere a key without a value is not set, but an alert with nothing under its name has the defaults."""
+        for key, rules in node.value if isinstance(node, yaml.MappingNode) else ():
+            if str(key.value).lower() == "alerts" and isinstance(rules, yaml.MappingNode):
+                empty = yaml.MappingNode(self.DEFAULT_MAPPING_TAG, [])
+                rules.value = [(name, empty if rule.tag.endswith(":null") else rule) for name, rule in rules.value]
+        return super().construct_document(node)
+
 
 def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
     """`flags` holds None, or nothing, for whatever was not given, and the file's path under `config`."""

@@ -2,27 +2,31 @@
 
 import logging
 import socket
+import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from threading import Event
+from threading import Event, Thread
 
 import uvicorn
 from pydantic import SecretStr
 
 from motewatch_cloud.alerts.dispatcher import Dispatcher
 from motewatch_cloud.alerts.outbox import Outbox
-from motewatch_cloud.alerts.senders import sender_for
+from motewatch_cloud.alerts.senders import TIMEOUT_S, sender_for
 from motewatch_cloud.errors import ServerError
+from motewatch_cloud.gauges import Gauges
+from motewatch_cloud.health import Health
 from motewatch_cloud.housekeeping import Housekeeping
-from motewatch_cloud.ingest.consumer import Backlog, Consumer
+from motewatch_cloud.ingest.consumer import Consumer
 from motewatch_cloud.ingest.intake import Intake
-from motewatch_cloud.metrics import Gauges, Metrics
+from motewatch_cloud.metrics import Metrics
 from motewatch_cloud.settings import CloudSettings
 from motewatch_cloud.store.database import open_store
 from motewatch_cloud.web.app import create_app
 
 log = logging.getLogger(__name__)
+
+_STOP_S = TIMEOUT_S + 1  # So that an alert which is being sent is not sent again.
 
 
 class Aggregator:
@@ -34,26 +38,21 @@ class Aggregator:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         self.url = f"http://{host}:{self._socket.getsockname()[1]}"
         self._store, metrics = open_store(db, give_up), Metrics()
-        self._outbox = outbox = Outbox(settings, (settings.public_url or self.url).rstrip("/"))
+        self._outbox = outbox = Outbox(settings, settings.public_url or self.url)
         self.intake = Intake(self._store, outbox, metrics)
         consumer = Consumer(redis, self.intake) if redis else None
-        housekeeping = Housekeeping(self._store, settings, outbox, metrics)
-
-        def hearing() -> bool:
-            return consumer is None or consumer.healthy
-
-        def ready() -> bool:
-            return hearing() and housekeeping.healthy
-
-        backlog = consumer.backlog if consumer else partial(Backlog, 0, 0, 0)
-        metrics.registry.register(Gauges(self._store, list(settings.receivers), backlog, ready))
-        app = create_app(self._store, settings, metrics.registry, ready, self._ending)
+        self._housekeeping = housekeeping = Housekeeping(self._store, settings, outbox, metrics)
+        health = Health(housekeeping, consumer)
+        metrics.registry.register(Gauges(self._store, list(settings.receivers), health))
+        app = create_app(self._store, settings, metrics.registry, health, outbox, self._ending)
+        for rule in settings.alerts:
+            log.info("The alert %s goes to %s.", rule, ", ".join(settings.receivers_of(rule)))
         self._server = uvicorn.Server(
             uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
         )
         self._jobs: list[Callable[[Event], None]] = [
             lambda _: self._server.run([self._socket]),
-            partial(housekeeping.watch, hearing=hearing),
+            partial(housekeeping.watch, consumer=consumer),
             housekeeping.trim,
             *([consumer.run] if consumer else []),
             *(
@@ -64,18 +63,30 @@ class Aggregator:
 
     def run(self, stop: Event) -> None:
         """Until `stop` is set. If any part fails, all end, so that a supervisor can start them again."""
-        with ThreadPoolExecutor(len(self._jobs), thread_name_prefix="aggregator") as threads:
-            parts = [threads.submit(job, stop) for job in self._jobs]
-            for part in parts:
-                part.add_done_callback(lambda _: stop.set())
-            log.info("The console is at %s", self.url)
-            stop.wait()
-            for waiting in (self._ending, *self._outbox.filled.values()):
-                waiting.set()
-            self._server.should_exit = True
+        faults: list[BaseException] = []
+
+        def work(job: Callable[[Event], None]) -> None:
+            try:
+                job(stop)
+            except BaseException as fault:  # noqa: BLE001 - It is raised again below.
+                faults.append(fault)
+            stop.set()
+
+        # Daemons, so that a database which hangs cannot keep the process from ending.
+        threads = [Thread(target=work, args=[job], name="aggregator", daemon=True) for job in self._jobs]
+        for thread in threads:
+            thread.start()
+        log.info("The console is at %s", self.url)
+        while not stop.wait(1):
+            self._housekeeping.note_a_stall()
+        self._server.should_exit, deadline_s = True, time.monotonic() + _STOP_S
+        for waiting in (self._ending, *self._outbox.filled.values()):
+            waiting.set()
+        for thread in threads:
+            thread.join(max(deadline_s - time.monotonic(), 0))
         self._store.engine.dispose()
-        for part in parts:
-            part.result()
+        if faults:
+            raise faults[0]
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,17 +1,9 @@
-"""What Prometheus is told."""
+"""The metrics that this process counts."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
-from redis import RedisError
-from sqlalchemy import func, select
 
-from motewatch_cloud.clock import SECOND_US
-from motewatch_cloud.store import tables
-from motewatch_cloud.store.database import OUTAGES, Store
 from motewatch_cloud.store.writing import Revised
 
 _DELAY_BUCKETS_S = (0.25, 0.5, 0.75, 1, 1.5, 2.5, 5, 10, 30, 60, 300, 3600, 86_400)
@@ -46,36 +38,3 @@ class Metrics:
         self._new_events.inc(len(delays_s))
         for delay_s in delays_s:
             self._delay.observe(max(delay_s, 0))
-
-
-class Gauges(Collector):
-    """Read at each scrape. Those of a server that is away are left out, so that the rest still come."""
-
-    def __init__(
-        self,
-        store: Store,
-        receivers: Sequence[str],
-        backlog: Callable[[], tuple[int, int, float]],
-        ready: Callable[[], bool],
-    ) -> None:
-        self._store, self._receivers, self._backlog, self._ready = store, receivers, backlog, ready
-
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        yield GaugeMetricFamily("motewatch_ready", "1 while it can read Redis and store.", self._ready())
-        with suppress(RedisError):
-            unread, pending, oldest_s = self._backlog()
-            yield GaugeMetricFamily("motewatch_ingest_lag_records", "In Redis, and not yet read.", unread)
-            yield GaugeMetricFamily("motewatch_ingest_pending_records", "Read, and not yet confirmed.", pending)
-            yield GaugeMetricFamily("motewatch_ingest_lag_seconds", "The age of the oldest record in Redis.", oldest_s)
-        with suppress(*OUTAGES):
-            contact = GaugeMetricFamily(
-                "motewatch_site_last_contact_timestamp_seconds", "When anything last came from it.", labels=["site"]
-            )
-            for row in self._store.rows(select(tables.sites)):
-                contact.add_metric([row["site"]], row["seen_us"] / SECOND_US)
-            yield contact
-            waiting = GaugeMetricFamily("motewatch_alerts_pending", "Alerts in the outbox.", labels=["receiver"])
-            for name in self._receivers:
-                count = select(func.count()).select_from(tables.outbox).filter_by(receiver=name, state="pending")
-                waiting.add_metric([name], self._store.value(count))
-            yield waiting

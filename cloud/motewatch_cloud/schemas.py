@@ -28,7 +28,9 @@ class _Record(BaseModel):
     site: str
     camera: str
     revision: int
-    time: Time = Field(validation_alias="time_us", description="When it began, by the site's clock.")
+    time: Time = Field(
+        validation_alias="time_us", description="When it began. A site's clock that is off is corrected for."
+    )
     stored: Time = Field(validation_alias="stored_us", description="When it first arrived, by the aggregator's clock.")
 
 
@@ -46,7 +48,7 @@ class Event(_Record):
     zones: list[str]
     trail: list[tuple[float, float, float]] = Field(description="Seconds since it began, and x and y in pixels.")
     model_id: str
-    delay_s: float = Field(description="How old the news was when it first arrived, allowing for the site's clock.")
+    delay_s: float = Field(description="How old the news was when it first arrived.")
     late: bool = Field(description=f"The delay was over {LATE_S} s.")
     verdict: Verdict | None
     judged: Time | None = Field(validation_alias="judged_us")
@@ -64,6 +66,7 @@ class Event(_Record):
 class Notice(_Record):
     kind: str = Field(description="offline, frozen, covered, degraded, failing, losses, silent or recovered.")
     message: str
+    agent: str = Field(description="Which one, if it is about an agent's silence.")
 
     @classmethod
     def of(cls, row: Row) -> Self:

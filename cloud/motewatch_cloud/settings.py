@@ -1,8 +1,9 @@
 """The aggregator's settings."""
 
-from typing import Self
+import re
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ByteSize, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, ByteSize, Field, SecretStr, model_validator
 
 from motewatch_cloud.alerts.settings import AlertSettings
 from motewatch_proto.access import Token, is_loopback
@@ -25,8 +26,14 @@ class WebSettings(BaseModel, frozen=True, extra="forbid"):
         return self
 
 
+def _check_origin(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s@/?#]+/?", url):
+        raise ValueError("expected https://HOST or http://HOST:PORT, with no path")
+    return url.rstrip("/")
+
+
 class CloudSettings(WebSettings, AlertSettings, frozen=True):
-    public_url: str | None = Field(None, pattern=r"^https?://[^\s@/?#]+/?$")
+    public_url: Annotated[str, AfterValidator(_check_origin)] | None = None
     """Where people open the console: for the links in alerts, and for a proxy that changes the Host header."""
     keep_days: float = Field(365, gt=0, le=36_500)
     keep_bytes: ByteSize = Field(ByteSize(20 * 2**30), ge=2**16)

@@ -4,6 +4,8 @@ Every key of a site begins `motewatch:<site>:`, so one ACL pattern confines it. 
 """
 
 import re
+import socket
+import sys
 from typing import Annotated, Literal
 
 import redis
@@ -18,6 +20,12 @@ FIELD = b"v1"
 MAX_RECORD_BYTES = 2**20
 MAX_NAME_LENGTH = 128
 
+# However long the timeout, a link that stops carrying bytes is given up within half a minute.
+_LIVENESS = (
+    {socket.TCP_KEEPIDLE: 10, socket.TCP_KEEPINTVL: 5, socket.TCP_USER_TIMEOUT: 30_000}
+    if sys.platform == "linux"
+    else {}
+)
 _SITE = re.compile(r"\w[\w.-]{0,62}")
 
 
@@ -30,10 +38,15 @@ def site_of(name: bytes) -> str | None:
     return match[1] if match else None
 
 
-def connect(url: SecretStr) -> redis.Redis:
+def connect(url: SecretStr, timeout_s: float = 10) -> redis.Redis:
     """A client that never retries: a repeated XADD writes twice, and both ends have their own way to recover."""
     return redis.Redis.from_url(
-        with_credentials(url.get_secret_value()), protocol=2, socket_timeout=10, socket_connect_timeout=3
+        with_credentials(url.get_secret_value()),
+        protocol=2,
+        socket_timeout=timeout_s,
+        socket_connect_timeout=3,
+        socket_keepalive=True,
+        socket_keepalive_options=_LIVENESS,
     )
 
 

@@ -1,3 +1,4 @@
+import re
 import socket
 import time
 from datetime import UTC, datetime
@@ -6,17 +7,19 @@ import pytest
 from pydantic import ValidationError
 from sqlalchemy import select, update
 
+from motewatch.settings import load
 from motewatch_cloud.alerts.dispatcher import trim_outbox
 from motewatch_cloud.alerts.settings import AlertSettings, Rule
 from motewatch_cloud.clock import DAY_US
 from motewatch_cloud.metrics import Metrics
+from motewatch_cloud.settings import CloudSettings
 from motewatch_cloud.store import retention, tables
 from motewatch_edge.control.certificates import make_certificates
 from motewatch_proto.errors import describe
 from tests.rig.cloud import Cloud
-from tests.rig.processes import eventually, free_port
+from tests.rig.processes import ROOT, eventually, free_port
 from tests.rig.receivers import SECRET, Hook, Mosquitto
-from tests.rig.records import event, notice
+from tests.rig.records import event, notice, report
 
 EVERY_EVENT = {"all": {"cooldown_s": 0}}
 
@@ -38,7 +41,7 @@ def drained(cloud):
 
 
 def test_a_rule_alerts_once_at_the_revision_that_meets_it_whatever_is_replayed_or_deleted(new_db, hook):
-    rule = {"sites": "north", "cameras": ["gate"], "zones": "yard", "min_score": 0.9, "cooldown_s": 0}
+    rule = {"sites": "west, North", "cameras": ["gate"], "zones": "yard", "min_score": 0.9, "cooldown_s": 0}
     settings = {"receivers": {"ops": hook.receiver}, "alerts": {"yard": rule}, "public_url": "https://watch.example/"}
     records = [
         *(seen("at-once", revision) for revision in (1, 3)),
@@ -65,15 +68,50 @@ def test_a_cool_down_is_for_each_camera_outlasts_a_restart_and_is_not_used_up_by
     settings, db = {"receivers": {"ops": hook.receiver}, "alerts": {"all": {}}}, new_db()
     with Cloud(db, **settings) as cloud:
         cloud.take("north", *(seen(f"old{number}", time_us=number) for number in range(3)))
-        cloud.take("north", seen("first"), seen("second"), seen("mast", camera="mast"))
+        cloud.take("north", seen("first"), seen("second", 3), seen("mast", camera="mast"))
         drained(cloud)
     with Cloud(db, **settings) as cloud:
-        cloud.take("north", seen("third"))
+        cloud.take("north", seen("third", 3))
         with cloud.store.writing() as connection:
             connection.execute(update(tables.cooldowns).values(until_us=1))
-        cloud.take("north", seen("second", 3), seen("fourth"))
+        cloud.take("north", seen("second", 4), seen("fourth"))
         drained(cloud)
     assert hook.causes() == ["old0", "first", "mast", "fourth"]
+
+
+def test_what_is_still_in_view_when_a_cool_down_ends_alerts_then(new_db, hook):
+    with Cloud(new_db(), receivers={"ops": hook.receiver}, alerts={"all": {"cooldown_s": 1.5}}) as cloud:
+        cloud.take("north", seen("bird"), seen("passes"), seen("drone"))
+        cloud.take("north", seen("passes", 3))
+        drained(cloud)
+        cloud.take("north", seen("drone", 3))
+        cloud.http.post("/api/v1/receivers/ops/test").raise_for_status()
+        drained(cloud)
+    assert (hook.taken.pop()["type"], hook.causes()) == ("test", ["bird", "drone"])
+
+
+def test_health_keeps_its_order_through_refusals_and_each_agent_and_rule_has_its_own_last_word(new_db, hook):
+    hook.status = lambda _: 500 if hook.attempts <= 3 else 200
+    alerts = {"all": {"on": "health", "cooldown_s": 0}, "down": {"on": "offline, silent", "cooldown_s": 1}}
+    of_agents = [notice(name, kind, camera="") for name, kind in (("a", "silent"), ("b", "silent"), ("c", "recovered"))]
+    for record, agent in zip(of_agents, "aba", strict=True):
+        record.notice.agent = agent
+    with Cloud(new_db(), receivers={"ops": hook.receiver}, alerts=alerts) as cloud:
+        cloud.take("north", *(notice(f"n{at}", ("offline", "recovered")[at % 2]) for at in range(4)))
+        cloud.take("south", *of_agents)
+        drained(cloud)
+    told = {rule: [one["notice"]["id"] for one in hook.taken if one["rule"] == rule] for rule in alerts}
+    assert [name for name in told["all"] if name[0] == "n"] == ["n0", "n1", "n2", "n3"]
+    assert told["down"] == ["n0", "a", "b"]
+
+
+def test_a_clock_that_is_put_back_does_not_silence_health(new_db, hook):
+    with Cloud(new_db(), receivers={"ops": hook.receiver}, alerts={"all": {"on": "health", "cooldown_s": 0}}) as cloud:
+        ahead = notice("ahead", "recovered", time_us=round(1e6 * (time.time() + 3600)))
+        cloud.take("north", report([], clock_error_s=3600), ahead)
+        cloud.take("north", report([]), notice("right", "offline"))
+        drained(cloud)
+    assert hook.causes() == ["ahead", "right"]
 
 
 def test_the_last_word_on_a_flapping_camera_is_the_true_one(new_db, hook):
@@ -190,6 +228,9 @@ def test_mqtt_over_tls_is_retried_until_the_broker_has_it_and_refusals_are_told(
         ({"url": "mqtt://broker.example"}, {"hours": "night"}, "such as 22:00-06:00"),
         ({"url": "mqtt://broker.example"}, {"hours": "22-25"}, "hour must be"),
         ({"url": "mqtt://broker.example"}, {"timezone": "Mars/Olympus"}, "timezone"),
+        ({"url": "http://127.0.0..1/s3cr", "secret": SECRET}, {}, "name a host"),
+        ({"url": "mqtts://broker.example", "ca": __file__}, {}, "not a certificate"),
+        ({"url": "mqtt://broker.example"}, {"on": "health", "zones": "yard"}, "about events"),
         ({"url": "mqtt://broker.example"}, {"zone": "yard"}, "no such setting"),
     ],
 )
@@ -198,3 +239,13 @@ def test_settings_that_could_never_alert_are_refused(receiver, rule, complaint):
         AlertSettings.model_validate({"receivers": {"ops": receiver}, "alerts": {"all": rule}})
     assert complaint in describe(refused.value)
     assert "s3cr" not in describe(refused.value)
+
+
+def test_the_documented_settings_load_and_so_does_a_rule_with_nothing_under_it(tmp_path):
+    example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/alerts.md").read_text(), re.DOTALL)[1]
+    for name in ("webhook-secret", "broker-password"):
+        (tmp_path / name).write_text(f"{SECRET}\r\n", encoding="utf-8-sig")
+    (tmp_path / "a.yaml").write_text(example.replace("/etc/motewatch", str(tmp_path)) + "  everything:\n")
+    settings = load(CloudSettings, {"config": tmp_path / "a.yaml"})
+    assert [settings.receivers_of(rule) for rule in settings.alerts] == [["pager"], *[["pager", "building"]] * 2]
+    assert settings.receivers["pager"].key() == b"sixteen-bytes-or-more"

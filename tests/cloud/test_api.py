@@ -109,6 +109,8 @@ def test_the_timeline_counts_each_event_once(filled):
         ),
         *(f"events?{bad}" for bad in ("score=1", "min_score=nan", "since=today", "site=%00", "verdict=maybe")),
         "events/%00/a",
+        "events?site=a&site=b",
+        "false-alarms?hour=1",
         "events/export?format=xml",
         "events/timeline?step_s=1",
         "preview?site=%00&camera=a",
@@ -133,6 +135,15 @@ def test_what_is_not_there_is_404_and_the_schema_covers_the_rest(filled):
     assert "zone" in [parameter["name"] for parameter in paths["/api/v1/events"]["get"]["parameters"]]
 
 
+def test_a_verdict_can_be_made_to_replace_only_the_one_that_was_seen(cloud):
+    def give(verdict, **replaces):
+        return cloud.http.put("/api/v1/events/north/a/verdict", json={"verdict": verdict} | replaces).status_code
+
+    cloud.take("north", event("a"))
+    assert [give(verdict, replaces=None) for verdict in ("real", "real", "false_alarm")] == [200, 200, 409]
+    assert (give(None, replaces="false_alarm"), give("false_alarm")) == (409, 200)
+
+
 def test_a_csv_keeps_names_as_text_and_runs_past_one_page(cloud):
     names = ["=1+1", " @SUM(A1)", '-2,"x"\n;=3', "Tür"]
     cloud.take("north", *(event(f"e{number}", camera=names[number % 4], time_us=number) for number in range(1200)))
@@ -145,7 +156,7 @@ def test_a_csv_keeps_names_as_text_and_runs_past_one_page(cloud):
 
 def test_the_feed_gives_each_change_under_its_filter_and_resumes(new_db):
     def news(messages):
-        return [(one["event"], json.loads(one["data"])) for one in messages[1:] if "event" in one]
+        return [(one["event"], json.loads(one["data"])) for one in messages[1:] if one["event"] != "alive"]
 
     with Cloud(db := new_db()) as cloud, Cloud(db) as other:
         cloud.take("north", event("before"))

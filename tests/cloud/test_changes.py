@@ -27,21 +27,21 @@ def states(cloud):
 
 
 def upload(cloud, content):
-    return cloud.http.post("/api/v1/models", content=content).raise_for_status().json()["sha256"]
+    return cloud.http.post("/api/v1/models", content=b"\x08" + content).raise_for_status().json()["sha256"]
 
 
 def test_changes_queue_for_an_absent_agent_and_each_repeats_until_it_is_settled(cloud):
     hear(cloud)
     assert [draw(cloud, "gate", 0).status_code, draw(cloud, "none").status_code] == [409, 404]
     assert draw(cloud, "gate", zones=[{"polygon": [[0, 0], [1, 2], [1, 1]]}]).status_code == 422
-    _, gate, mast = (draw(cloud, camera).json()["id"] for camera in ("gate", "gate", "mast"))
-    assert states(cloud) == ["cancelled", "waiting", "waiting"]
+    gate, mast = (draw(cloud, camera).json()["id"] for camera in ("gate", "mast"))
+    assert (draw(cloud, "gate").status_code, states(cloud)) == (409, ["waiting", "waiting"])
     first = hear(cloud)
     assert (first.id, first.expected_revision, first.set_zones.zones[0].name, hear(cloud)) == (gate, 1, "yard", first)
     second = hear(cloud, revision=2, command_id=gate, stage=Stage.STAGE_APPLIED)
     assert (second.id, second.expected_revision) == (mast, 2)
     assert hear(cloud, revision=2, command_id=mast, stage=Stage.STAGE_REFUSED, problem="no room.") is None
-    assert (states(cloud), cloud.items("changes")[0]["problem"]) == (["cancelled", "applied", "refused"], "no room.")
+    assert (states(cloud), cloud.items("changes")[0]["problem"]) == (["applied", "refused"], "no room.")
 
 
 def test_a_queued_change_is_not_carried_past_someone_elses(cloud):
@@ -69,15 +69,24 @@ def test_a_model_goes_in_parts_to_a_live_agent_first_and_a_refusal_ends_the_roll
     (second,) = (change for change in others if change["site"] != "away")
     assert hear(cloud, second["site"]) is None
     received = b""
-    while len(received) < len(content):
+    while len(received) <= len(content):
         part = hear(cloud, first["site"], command_id=first["id"], received_bytes=len(received)).install_model
         received += part.chunk
-    assert (received, part.watch_s) == (content, 30)
+    assert (received[1:], part.watch_s) == (content, 30)
     assert hear(cloud, first["site"], command_id=first["id"], stage=Stage.STAGE_APPLYING) is None
     hear(cloud, first["site"], command_id=first["id"], stage=Stage.STAGE_APPLIED)
     assert hear(cloud, second["site"]).install_model.watch_s == 5
     hear(cloud, second["site"], command_id=second["id"], stage=Stage.STAGE_REFUSED)
     assert states(cloud) == ["applied", "refused", "cancelled"]
+
+
+def test_a_model_is_not_released_by_forgetting_the_agent_that_was_to_try_it(cloud):
+    for site in ("north", "south"):
+        cloud.take(site, report(["gate"]), waited_s=600)
+    assert cloud.http.post("/api/v1/models", content=b"notes").status_code == 422
+    first, second = cloud.http.post("/api/v1/rollouts", json={"sha256": upload(cloud, b"model")}).json()["items"]
+    cloud.http.delete(f"/api/v1/sites/{first['site']}").raise_for_status()
+    assert (hear(cloud, second["site"]), states(cloud)) == (None, ["cancelled", "cancelled"])
 
 
 def test_a_rollback_spares_agents_that_never_got_the_model_and_is_made_once(cloud):

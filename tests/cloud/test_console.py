@@ -68,10 +68,15 @@ def test_the_wall_never_shows_an_old_picture_as_live(tmp_path, browser):
         expect(page.locator(".event")).to_have_count(2)
         expect(page.get_by_text("in view")).to_have_count(1)
         expect(page.locator('[data-live="true"]')).to_have_count(1)
+        page.get_by_role("link", name="2 down").click()
+        expect(page.locator(".tile strong", has_text=re.compile("gate|mast|broken|summit"))).to_have_text(
+            ["gate", "mast", "summit"]
+        )
         cloud.__exit__()
         expect(page.get_by_role("alert")).to_contain_text("The aggregator does not answer")
         expect(page.locator('[data-live="true"]')).to_have_count(0)
         with Cloud(str(tmp_path / "events.db"), port=cloud.port) as again:
+            page.get_by_role("link", name="Show all").click()
             alive(again, "north", "gate")
             again.take("north", event("meanwhile"))
             expect(page.locator('[data-live="true"]')).to_have_count(1)
@@ -94,13 +99,16 @@ def test_review_by_keyboard_is_not_disturbed_by_new_events(browser, cloud):
             page.keyboard.press(key)
         expect(current).to_have_attribute("href", "#/event/north/e4")
         eventually(lambda: verdicts(cloud) == {"e0": "real", "e1": "false_alarm", "e3": "real"})
-        for _ in range(46):
-            page.keyboard.press("ArrowDown")
+        for presses in (36, 10):
+            for _ in range(presses):
+                page.keyboard.press("ArrowDown")
+            expect(page.locator(".event")).to_have_count(54)
         expect(current).to_have_attribute("href", "#/event/north/e50")
         page.route("**/verdict", lambda route: route.abort())
-        page.keyboard.press("f")
-        expect(page.locator("#toast")).to_contain_text("was not saved")
-        expect(page.locator('.event[data-verdict="false_alarm"]')).to_have_count(1)
+        with page.expect_request("**/verdict"):
+            page.keyboard.press("f")
+        page.unroute("**/verdict")
+        eventually(lambda: page.wait_for_timeout(50) or "e50" in verdicts(cloud))
         page.get_by_label("Verdict").select_option("real")
         expect(page.locator(".event")).to_have_count(2)
         with page.expect_download() as download:
@@ -110,6 +118,28 @@ def test_review_by_keyboard_is_not_disturbed_by_new_events(browser, cloud):
         expect(page).to_have_url(re.compile("verdict=real.*since=.*until="))
         page.goto(f"{cloud.url}/#/event/north/deleted")
         expect(page.get_by_text("Retention may have deleted it")).to_be_visible()
+
+
+def test_a_verdict_never_lands_on_a_colleagues_and_review_has_an_end(browser, cloud):
+    def colleague(name):
+        cloud.http.put(f"/api/v1/events/north/{name}/verdict", json={"verdict": "real"})
+
+    cloud.take("north", *(pictured(f"e{number}", age_s=number + 1) for number in range(4)))
+    with console(browser, f"{cloud.url}/#/events?verdict=none") as page:
+        expect(page.locator(".event")).to_have_count(4)
+        colleague("e1")
+        expect(page.locator('.event[data-verdict="real"]')).to_have_count(1)
+        page.route("**/e2/verdict", lambda route: colleague("e2") or route.continue_())
+        for key in "fff":
+            page.keyboard.press(key)
+        expect(page.locator("#toast")).to_contain_text("Someone else has changed its verdict")
+        expect(page.get_by_text("Everything here has a verdict")).to_be_visible()
+        cloud.take("north", pictured("new"))
+        expect(page.locator(".event")).to_have_count(5)
+        for key in "rjr":
+            page.keyboard.press(key)
+        eventually(lambda: "new" in verdicts(cloud))
+    assert verdicts(cloud) == {"new": "real", "e0": "false_alarm", "e1": "real", "e2": "real", "e3": "false_alarm"}
 
 
 @pytest.mark.parametrize("device", [{}, PHONE], ids=["wall screen", "phone"])

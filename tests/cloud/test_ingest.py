@@ -1,5 +1,6 @@
 import time
 import uuid
+from datetime import datetime
 
 import pytest
 from hypothesis import given
@@ -107,6 +108,13 @@ def test_an_event_is_late_by_how_long_it_waited_whatever_the_sites_clock_says(sh
     shared_cloud.take(site, event("fresh", time_us=now_us), held, report(["gate"], clock_error_s=clock_error_s))
     fresh, held = shared_cloud.items("events", site=site)
     assert (fresh["late"], held["late"], held["delay_s"]) == (False, True, pytest.approx(300, abs=5))
+    assert datetime.fromisoformat(fresh["time"]).timestamp() == pytest.approx(time.time(), abs=5)
+
+
+def test_a_slow_report_is_not_taken_for_a_slow_clock(cloud):
+    for journey_s in (0, 8, 9, 7):
+        cloud.take("north", report([], clock_error_s=-journey_s))
+    assert cloud.items("sites")[0]["clock_error_s"] == pytest.approx(0, abs=1)
 
 
 def test_a_preview_that_lay_in_redis_is_as_old_as_that(cloud):

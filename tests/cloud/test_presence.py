@@ -40,6 +40,11 @@ def test_only_a_fresh_picture_of_a_working_camera_is_live(cloud):
     pass_time(cloud, 20)
     cloud.take("north", report(["ok"]))
     assert states(cloud) == {"ok": ("ok", False)}, "removed cameras go, and reports do not freshen a picture"
+    cloud.take("north", preview("frozen", b"overtaken by the report that removed it"), waited_s=20)
+    metered = report(["ok"])
+    metered.report.preview_s = 60
+    cloud.take("north", metered)
+    assert states(cloud) == {"ok": ("ok", True)}
 
 
 def test_silence_raises_one_notice_and_so_does_its_end(cloud):

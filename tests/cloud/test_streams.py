@@ -1,7 +1,10 @@
 """Aggregators as processes, fed through Redis, while things die."""
 
+import os
 import signal
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 from motewatch_cloud.ingest.consumer import GROUP
 from motewatch_proto import streams
@@ -71,3 +74,32 @@ def test_nothing_is_confirmed_or_trimmed_while_the_database_is_away_and_nothing_
             noticed = datetime.fromisoformat(hook.taken[2]["notice"]["time"])
             assert (noticed - back).total_seconds() > 5, "an agent was blamed for our own outage"
             assert ("Traceback" in aggregator.output, "w#rd" in aggregator.output) == (False, False)
+
+
+def test_a_database_that_hangs_is_noticed_and_does_not_keep_the_aggregator_from_ending(tmp_path, redis, postgres):
+    with Aggregator(tmp_path, redis.url, db=postgres.new_database()) as aggregator:
+        eventually(lambda: ready(aggregator))
+        servers = [
+            postgres.popen.pid,
+            *map(int, Path(f"/proc/{postgres.popen.pid}/task/{postgres.popen.pid}/children").read_text().split()),
+        ]
+        try:
+            for pid in servers:
+                os.kill(pid, signal.SIGSTOP)
+            eventually(lambda: "stopped answering" in aggregator.output)
+            assert (ready(aggregator), aggregator.metric("motewatch_ready")) == (False, 0)
+            assert aggregator.kill(signal.SIGTERM) == 0
+        finally:
+            for pid in servers:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGCONT)
+
+
+def test_without_redis_the_aggregator_says_that_the_fault_is_its_own(tmp_path, redis):
+    with Aggregator(tmp_path, redis.url, silent_s=5) as aggregator:
+        redis.send("north", [report(["gate"])])
+        eventually(lambda: aggregator.items("cameras"))
+        redis.kill()
+        (told,) = eventually(lambda: aggregator.items("notices"))
+        assert told["message"] == "the agent of gate cannot be heard: the aggregator has lost Redis"
+        assert aggregator.http.get("/api/v1/status").json() == {"problem": "the aggregator cannot reach Redis"}

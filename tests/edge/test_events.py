@@ -52,16 +52,16 @@ def walker(time_s):
 def test_one_event_is_sent_when_confirmed_when_its_animation_is_whole_and_when_it_ends(model):
     first, filmed, last = records = watch(model, walker, 9, {"zones": [{"name": "yard", "polygon": LEFT}]})
     assert [(one.id, one.revision, one.event.ended) for one in records] == [(first.id, n, n == 4) for n in (1, 2, 4)]
-    assert [list(pictures_of(one.event)) for one in records] == [list(PICTURES), ["crop_webp"], list(PICTURES)]
-    assert (filmed.event.duration_s, filmed.event.crop_webp) == (pytest.approx(2, abs=0.3), last.event.crop_webp)
+    assert [list(pictures_of(one.event)) for one in records] == [list(PICTURES), ["crop_webp"], ["stack_crops"]]
+    assert filmed.event.duration_s == pytest.approx(2, abs=0.3)
     assert first.time_us == last.time_us == (EPOCH_S + 1) * 10**6
     assert first.event.duration_s < 0.7
     event = last.event
     assert (last.camera, event.model_id, event.zones) == ("gate", model.id, ["yard"])
     assert (event.duration_s, event.speed_px_s, event.width_px, event.source_time_s) == pytest.approx((4, 30, 4, 1))
     assert [(point.x, point.y) for point in (event.trail[0], event.trail[-1])] == [(20, 100), (140, 100)]
-    for record in (first, last):
-        assert cv2.imdecode(np.frombuffer(record.event.context_jpeg, np.uint8), cv2.IMREAD_COLOR).shape == (200, 400, 3)
+    assert cv2.imdecode(np.frombuffer(first.event.context_jpeg, np.uint8), cv2.IMREAD_COLOR).shape == (200, 400, 3)
+    for record in (first, filmed):
         crops = cv2.imdecodeanimation(np.frombuffer(record.event.crop_webp, np.uint8))[1].frames
         assert len(crops) >= 3
         assert all(crop[58:70, 58:70, :3].min() > 180 for crop in crops), "the object is not enlarged in the middle"

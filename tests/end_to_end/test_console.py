@@ -1,6 +1,8 @@
 """Real agents with no open port, under the documented ACL, changed from the console in Chromium."""
 
+import hashlib
 import re
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -79,20 +81,40 @@ def test_zones_drawn_while_the_link_is_down_are_applied_when_it_returns(browser,
 
 
 def test_a_bad_model_gets_no_further_than_one_agent_and_a_good_one_rolls_out_and_back(tmp_path, browser, fleet):
-    aggregator, _ = fleet
+    aggregator, sites = fleet
 
     def running():
         return [site["agents"][0]["model_id"].partition("-")[0] for site in aggregator.items("sites")]
 
-    def roll_out(content):
+    def on_trial():
+        return sites[
+            eventually(
+                lambda: (one := aggregator.items("changes")[1])["state"] == "applying" and "trial" in running() and one
+            )["site"]
+        ][0]
+
+    def restart():
+        (agent := on_trial()).kill(signal.SIGTERM)
+        agent.start()
+
+    def roll_out(content, meanwhile=lambda: None):
         sha256 = aggregator.http.post("/api/v1/models", content=content).json()["sha256"]
-        aggregator.http.post("/api/v1/rollouts", json={"sha256": sha256, "watch_s": 1.5}).raise_for_status()
+        aggregator.http.post("/api/v1/rollouts", json={"sha256": sha256, "watch_s": 600}).raise_for_status()
+        meanwhile()
         second, first = eventually(lambda: (changes := aggregator.items("changes")[:2])[0]["problem"] and changes)
         assert (first["state"], second["state"], running()) == ("refused", "cancelled", ["mote", "mote"])
         return first["problem"]
 
-    assert "runs on" in roll_out(b"not a model")
+    assert "runs on" in roll_out(b"\x08 not a model")
     assert "gate failed on its frames" in roll_out(models.fails_on_large_frames(tmp_path / "frail.onnx").read_bytes())
+    trial = models.relabelled(tmp_path / "trial.onnx", name="trial").read_bytes()
+    assert "stopped during the trial" in roll_out(trial, restart)
+    sha256 = hashlib.sha256(trial).hexdigest()
+    aggregator.http.post("/api/v1/rollouts", json={"sha256": sha256, "watch_s": 600}).raise_for_status()
+    on_trial()
+    aggregator.http.post("/api/v1/rollbacks", json={"sha256": sha256}).raise_for_status()
+    eventually(lambda: [one["state"] for one in aggregator.items("changes")[:3]] == ["applied", *["cancelled"] * 2])
+    assert running() == ["mote", "mote"]
     with console(browser, f"{aggregator.url}/#/sites") as page:
         page.locator("input[type=file]").set_input_files(models.relabelled(tmp_path / "good.onnx", name="good"))
         row = page.locator("tr", has=page.locator("strong", has_text="good.onnx"))

@@ -60,7 +60,8 @@ def test_verdicts_become_a_dataset_of_what_the_detector_saw(tmp_path, clip, redi
         aggregator.http.auth = ("", f"{token}-operator")
         for event, verdict in zip(aggregator.items("events"), ["real", "false_alarm", None], strict=True):
             aggregator.http.put(f"/api/v1/events/north/{event['id']}/verdict", json={"verdict": verdict})
-        assert "1 false alarms and 1 real events" in motewatch(*learn, MOTEWATCH_TOKEN=token).stderr
+        assert "Names must match" in motewatch(*learn, "--site", "North", MOTEWATCH_TOKEN=token).stderr
+        assert "at least 5 events of each verdict" in motewatch(*learn[:-1], MOTEWATCH_TOKEN=token).stderr
     real, false = read_reviews(tmp_path / "round/reviews")
     assert [{int(crop.labels.counted.sum()) for crop in one.crops} for one in (real, false)] == [{1}, {0}]
     assert still_raised(model, [real, false]) == {"false_alarm": (1, 1), "real": (1, 1)}

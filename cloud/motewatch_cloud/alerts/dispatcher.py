@@ -55,8 +55,11 @@ class Dispatcher:
             self._let_go()
 
     def _next(self) -> Row | None:
-        """In order, but one that a live receiver keeps refusing must not block those behind it."""
+        """In order, but one that a live receiver keeps refusing must not block any but its own series."""
         due = select(tables.outbox).filter_by(receiver=self._name, state="pending").where(_columns.due_us <= now_us())
+        ahead = tables.outbox.alias().c
+        before_it = select(ahead.number).filter_by(receiver=self._name, state="pending", series=_columns.series)
+        due = due.where((_columns.series == "") | ~before_it.where(ahead.number < _columns.number).exists())
         for query in (due.where(_columns.refusals < _PATIENCE), due.order_by(_columns.refusals)):
             if rows := self._store.rows(query.order_by(_columns.number).limit(1)):
                 return rows[0]
@@ -65,7 +68,10 @@ class Dispatcher:
     def _attempt(self, row: Row, stop: Event) -> None:
         try:
             self._sender.send(row["id"], row["topic"], row["payload"].encode())
-        except ReceiverError as error:
+        except Exception as fault:  # noqa: BLE001 - Nothing about a receiver may end ingest.
+            error = (
+                fault if isinstance(fault, ReceiverError) else ReceiverError(f"sending failed: {type(fault).__name__}")
+            )
             self._record(row, stop, str(error), refusals=row["refusals"] + error.answered)
             self._failures.inc()
             self._outage.failed(f"{error}. They wait in the outbox.")

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from threading import Event
 from typing import Any
@@ -16,7 +16,6 @@ from motewatch_cloud.store import tables
 from motewatch_cloud.store.database import Row, put, reserve
 from motewatch_cloud.store.writing import Revised
 
-_BACKLOG_US = 600 * SECOND_US
 _ID_SPACE = uuid.UUID("5f1b0c5e-6a53-4d0c-9c57-3f6f6d6f7465")
 
 
@@ -27,42 +26,53 @@ class Outbox:
         self._settings, self._console_url = settings, console_url
         self._touched: set[str] = set()
 
-    def of_events(self, connection: Connection, events: Sequence[Revised], clock_offsets_us: Mapping[str, int]) -> None:
-        """An event alerts at the one revision that first meets a rule, so a repeat of any revision cannot."""
+    def of_events(self, connection: Connection, events: Sequence[Revised]) -> None:
+        """An event alerts at the one revision that first meets a rule, so a repeat of any revision cannot.
+
+        In a cool-down it waits, and is withdrawn if it ends first: a bird must not hide the drone that follows it.
+        """
+        ended = [row for row, before in events if before and row["ended"] and not before["ended"]]
         for name, rule in self._settings.alerts.items():
-            cooling: dict[str, bool] = {}
+            _withdraw(connection, [_alert_id(name, row) for row in ended])
+            cooling_us: dict[str, int] = {}
             for row, before in events:
                 if not rule.wants_event(row) or (before and rule.wants_event(before)):
                     continue
-                if rule.hours and not rule.in_force(_met_at(row, before, clock_offsets_us[row["site"]])):
+                if rule.hours and not rule.in_force(_met_at(row, before)):
                     continue
                 # A backlog has a cool-down of its own, so that old news never silences what is happening now.
-                key = _key(name, row, "late" if schemas.is_late(row) else "event")
+                key, due_us = _key(name, row, "late" if schemas.is_late(row) else "event"), now_us()
+                if rule.cooldown_s and key not in cooling_us:
+                    cooling_us[key] = _cooldown(connection, rule, key)["until_us"]
+                if cooling_us.get(key, 0) > due_us:
+                    if not (row["ended"] or schemas.is_late(row)):
+                        self._queue(connection, name, self._about_event(row), cooling_us[key])
+                    continue
                 if rule.cooldown_s:
-                    if cooling.get(key) or _cooldown(connection, rule, key)["until_us"] > now_us():
-                        cooling[key] = True
-                        continue
-                    _cool(connection, key, now_us() + round(rule.cooldown_s * SECOND_US))
-                self._queue(connection, name, rule, self._about_event(row), now_us())
+                    cooling_us[key] = due_us + round(rule.cooldown_s * SECOND_US)
+                    _cool(connection, key, cooling_us[key])
+                self._queue(connection, name, self._about_event(row), due_us)
 
     def of_notices(self, connection: Connection, notices: Sequence[Row]) -> None:
         """In a cool-down the latest change waits for its end, so the last word on a flapping camera is the true one."""
         for name, rule in self._settings.alerts.items():
-            for row in notices:
-                if not (rule.wants_notice(row) and rule.in_force(to_datetime(now_us()))):
-                    continue
-                key = _key(name, row, "losses" if row["kind"] == "losses" else "health")
+            for row in notices if rule.on != ("event",) else ():
+                key = _key(name, row, "losses" if row["kind"] == "losses" else f"health {row['agent']}")
                 state, due_us = _cooldown(connection, rule, key), now_us()
-                # A backlog comes newest first. A step of the site's clock looks the same, but only for so long.
-                if row["time_us"] < state["latest_us"] and due_us < state["until_us"] + _BACKLOG_US:
+                if row["time_us"] < state["latest_us"] <= due_us:  # A backlog comes newest first.
                     continue
-                outbox = tables.outbox.c
-                waiting = delete(tables.outbox).where(outbox.id == state["deferred"], outbox.due_us > due_us)
-                replaced_us = connection.scalars(waiting.returning(outbox.due_us)).all() if state["deferred"] else []
-                send_us = replaced_us[0] if replaced_us else max(state["until_us"], due_us)
-                alert_id = self._queue(connection, name, rule, self._about_notice(row), send_us)
-                until_us = send_us + round(rule.cooldown_s * SECOND_US)
-                _cool(connection, key, until_us, row["time_us"], alert_id if send_us > due_us else "")
+                # One that is withdrawn unsent leaves the cool-down as it was before it.
+                until_us = min(_withdraw(connection, [state["deferred"]]), default=state["until_us"])
+                alert_id = ""
+                if rule.wants_notice(row) and rule.in_force(to_datetime(due_us)):
+                    due_us = max(until_us, due_us)
+                    alert_id = self._queue(connection, name, self._about_notice(row), due_us, series=key)
+                    until_us = due_us + round(rule.cooldown_s * SECOND_US)
+                _cool(connection, key, until_us, min(row["time_us"], now_us()), alert_id)
+
+    def test(self, connection: Connection, receiver: str) -> None:
+        about = {"type": "test", "summary": "a test of this receiver", "url": f"{self._console_url}/#/sites"}
+        self._put(connection, [receiver], {"id": str(uuid.uuid4()), "rule": ""} | about, "test", now_us())
 
     def committed(self) -> None:
         for receiver in self._touched.copy():
@@ -80,31 +90,37 @@ class Outbox:
         notice = schemas.Notice.of(row).model_dump(mode="json")
         return {"type": "notice", "summary": summary, "url": f"{self._console_url}/#/sites", "notice": notice}
 
-    def _queue(self, connection: Connection, name: str, rule: Rule, about: dict[str, Any], due_us: int) -> str:
-        cause, receivers = about[about["type"]], list(dict.fromkeys(rule.to or self._settings.receivers))
-        alert_id = str(uuid.uuid5(_ID_SPACE, json.dumps([name, cause["site"], cause["id"]])))
-        row = {
-            "id": alert_id,
-            "topic": f"{cause['site']}/{about['type']}",
-            "payload": json.dumps({"id": alert_id, "rule": name} | about),
-            "time_us": due_us,
-            "due_us": due_us,
-            "refusals": 0,
-            "state": "pending",
-        }
-        numbers = reserve(connection, len(receivers))
-        put(
-            connection,
-            tables.outbox,
-            [row | {"number": n, "receiver": to} for n, to in zip(numbers, receivers, strict=True)],
-        )
+    def _queue(self, connection: Connection, name: str, about: dict[str, Any], due_us: int, series: str = "") -> str:
+        cause, receivers = about[about["type"]], self._settings.receivers_of(name)
+        alert = {"id": _alert_id(name, cause), "rule": name} | about
+        self._put(connection, receivers, alert, f"{cause['site']}/{about['type']}", due_us, series)
+        return _alert_id(name, cause)
+
+    def _put(
+        self, connection: Connection, receivers: Sequence[str], alert: Row, topic: str, due_us: int, series: str = ""
+    ) -> None:
+        """The alerts of a `series` are never sent out of order."""
+        row = {"id": alert["id"], "series": series, "topic": topic, "payload": json.dumps(alert), "state": "pending"}
+        row |= {"time_us": due_us, "due_us": due_us, "refusals": 0}
+        numbered = zip(reserve(connection, len(receivers)), receivers, strict=True)
+        put(connection, tables.outbox, [row | {"number": number, "receiver": name} for number, name in numbered])
         self._touched.update(receivers)
-        return alert_id
 
 
-def _met_at(row: Row, before: Row | None, clock_offset_us: int) -> datetime:
+def _alert_id(rule: str, cause: Row) -> str:
+    return str(uuid.uuid5(_ID_SPACE, json.dumps([rule, cause["site"], cause["id"]])))
+
+
+def _withdraw(connection: Connection, ids: Sequence[str]) -> Sequence[int]:
+    """Those that are not yet due. Returns when they would have been."""
+    outbox = tables.outbox.c
+    waiting = delete(tables.outbox).where(outbox.id.in_(ids), outbox.due_us > now_us()).returning(outbox.due_us)
+    return connection.scalars(waiting).all() if any(ids) else []
+
+
+def _met_at(row: Row, before: Row | None) -> datetime:
     """When the event began or, if it met the rule only later, about when that was."""
-    time_us = row["time_us"] + clock_offset_us + round(row["duration_s"] * SECOND_US) * bool(before)
+    time_us = row["time_us"] + round(row["duration_s"] * SECOND_US) * bool(before)
     return to_datetime(min(max(time_us, 0), now_us()))
 
 
@@ -115,7 +131,7 @@ def _key(rule: str, row: Row, topic: str) -> str:
 def _cooldown(connection: Connection, rule: Rule, key: str) -> Row:
     row = connection.execute(select(tables.cooldowns).filter_by(key=key)).mappings().first()
     # One that ends impossibly far ahead was set under another rule or another clock.
-    if row is None or row["until_us"] > now_us() + 2 * rule.cooldown_s * SECOND_US:
+    if row is None or row["until_us"] > now_us() + (2 * rule.cooldown_s + 1) * SECOND_US:
         return {"until_us": 0, "latest_us": 0, "deferred": ""}
     return row
 

@@ -1,6 +1,7 @@
 """Alert rules and receivers, as they are written in the aggregator's settings."""
 
 import re
+import ssl
 from base64 import b64decode
 from datetime import datetime, time
 from pathlib import Path
@@ -19,8 +20,18 @@ Health = Literal["offline", "frozen", "covered", "degraded", "failing", "losses"
 _HOURS = re.compile(r"(\d{1,2})(?::(\d\d))?\s*[-\N{EN DASH}]\s*(\d{1,2})(?::(\d\d))?")
 _SECRET_PREFIX = "whsec_"
 
-_one_or_more = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
-Names = Annotated[tuple[str, ...], _one_or_more]
+
+def _listed(given: Any) -> Any:
+    return [part.strip() for part in given.split(",")] if isinstance(given, str) else given
+
+
+def _names(given: Any) -> Any:
+    """A camera's name may itself hold a comma, so a lone text is also kept whole."""
+    names = [given, *_listed(given)] if isinstance(given, str) else given
+    return [name.casefold() if isinstance(name, str) else name for name in names] if isinstance(names, list) else names
+
+
+Names = Annotated[frozenset[str], BeforeValidator(_names)]
 
 
 class Receiver(BaseModel, frozen=True, extra="forbid"):
@@ -35,7 +46,8 @@ class Receiver(BaseModel, frozen=True, extra="forbid"):
     def _usable(self) -> Self:
         try:
             parts = urlsplit(self.address)
-            usable = parts.scheme in ("http", "https", "mqtt", "mqtts") and parts.hostname and parts.port != 0
+            usable = parts.scheme in ("http", "https", "mqtt", "mqtts") and parts.port != 0
+            usable = usable and bool((parts.hostname or "").encode("idna"))
         except ValueError:
             usable = False
         if not usable:
@@ -44,6 +56,9 @@ class Receiver(BaseModel, frozen=True, extra="forbid"):
             key = self.key()
             if self.ca:
                 self.ca.read_bytes()
+                ssl.create_default_context(cafile=self.ca)
+        except ssl.SSLError:
+            raise ValueError(f"{self.ca}: not a certificate in PEM form") from None
         except OSError as error:
             raise ValueError(f"{error.filename}: {error.strerror}") from None
         except ValueError:
@@ -70,12 +85,12 @@ class Receiver(BaseModel, frozen=True, extra="forbid"):
 
 
 class Rule(BaseModel, frozen=True, extra="forbid"):
-    on: Annotated[tuple[Literal["event", "health"] | Health, ...], _one_or_more] = Field(("event",), min_length=1)
-    to: Names = ()
+    on: Annotated[tuple[Literal["event", "health", Health], ...], BeforeValidator(_listed)] = ("event",)
+    to: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     """By default, every receiver."""
-    sites: Names = ()
-    cameras: Names = ()
-    zones: Names = ()
+    sites: Names = frozenset()
+    cameras: Names = frozenset()
+    zones: Names = frozenset()
     min_score: float = Field(0, ge=0, le=1)
     hours: Annotated[tuple[tuple[time, time], ...], Field(max_length=24)] = ()
     timezone: ZoneInfo | None = None
@@ -94,8 +109,14 @@ class Rule(BaseModel, frozen=True, extra="forbid"):
             spans.append((start, end))
         return spans
 
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if "event" not in self.on and (self.zones or self.min_score or not self.on):
+            raise ValueError("zones and min_score are about events, so `on` should include event")
+        return self
+
     def wants_event(self, row: Row) -> bool:
-        in_zone = not self.zones or not set(self.zones).isdisjoint(row["zones"])
+        in_zone = not self.zones or any(zone.casefold() in self.zones for zone in row["zones"])
         return "event" in self.on and row["score"] >= self.min_score and in_zone and self._covers(row)
 
     def wants_notice(self, row: Row) -> bool:
@@ -109,13 +130,16 @@ class Rule(BaseModel, frozen=True, extra="forbid"):
 
     def _covers(self, row: Row) -> bool:
         """What befalls a whole site befalls each of its cameras."""
-        of_camera = not (self.cameras and row["camera"]) or row["camera"] in self.cameras
-        return of_camera and (not self.sites or row["site"] in self.sites)
+        of_camera = not (self.cameras and row["camera"]) or row["camera"].casefold() in self.cameras
+        return of_camera and (not self.sites or row["site"].casefold() in self.sites)
 
 
 class AlertSettings(BaseModel, frozen=True, extra="forbid"):
     receivers: dict[Name, Receiver] = Field({}, max_length=32)
     alerts: dict[Name, Rule] = Field({}, max_length=256)
+
+    def receivers_of(self, rule: str) -> list[str]:
+        return [name for name in self.receivers if name in (self.alerts[rule].to or self.receivers)]
 
     @model_validator(mode="after")
     def _connected(self) -> Self:

@@ -40,6 +40,11 @@ def cancel(connection: Connection, which: ColumnElement[bool], problem: str, sta
     return len(_settle(connection, which & _columns.state.in_(states), "cancelled", problem))
 
 
+def cancel_orphans(connection: Connection) -> None:
+    agent = select(tables.agents).filter_by(site=_columns.site, agent=_columns.agent)
+    cancel(connection, ~agent.exists(), "the agent has been forgotten.", OPEN)
+
+
 def _settle(connection: Connection, which: ColumnElement[bool], state: str, problem: str = "") -> Sequence[str]:
     statement = update(tables.commands).where(which).values(state=state, problem=problem).returning(_columns.id)
     ids = connection.scalars(statement).all()
@@ -61,7 +66,7 @@ def _note_progress(connection: Connection, row: Row, agent: Agent, own: ColumnEl
         _settle(connection, this, "refused", progress.problem[:1000])
         if row["rollout"]:
             cancel(connection, _columns.rollout == row["rollout"], f"the rollout stopped at {agent.site}.")
-    elif progress.stage == Stage.STAGE_APPLYING:
+    elif progress.stage == Stage.STAGE_APPLYING and row["state"] in OPEN:
         connection.execute(update(tables.commands).where(this).values(state="applying", received=1))
 
 

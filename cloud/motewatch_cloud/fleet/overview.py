@@ -112,15 +112,20 @@ class Overview:
         return sites
 
     def cameras(self, site: str | None = None) -> list[Camera]:
-        found = {(agent.site, one.camera): one for agent in self._agents(site) for one in self._cameras(agent)}
-        previews = tables.previews.c
+        agents = self._agents(site)
+        found = {(agent.site, one.camera): one for agent in agents for one in self._cameras(agent)}
+        intervals_us = {agent.report.agent: round(agent.report.preview_s * SECOND_US) for agent in agents}
+        previews, reporting = tables.previews.c, {agent.site for agent in agents}
         query = select(previews.site, previews.camera, previews.time_us)
         for row in self._store.rows(query.filter_by(site=site) if site else query):
-            key, fresh = {"site": row["site"], "camera": row["camera"]}, self._fresh(row["time_us"])
-            camera = found.setdefault((row["site"], row["camera"]), Camera(**key, state="ok" if fresh else "silent"))
-            camera.preview_time, camera.preview_url = to_datetime(row["time_us"]), f"{API}/preview?{urlencode(key)}"
-            camera.preview_age_s = max(now_us() - row["time_us"], 0) / SECOND_US
-            camera.live = fresh and camera.state in _SHOWING
+            key, camera = {"site": row["site"], "camera": row["camera"]}, found.get((row["site"], row["camera"]))
+            fresh = self._fresh(row["time_us"], intervals_us[camera.agent] if camera and camera.agent else 0)
+            if camera is None and (fresh or row["site"] not in reporting):  # Otherwise it has been removed.
+                camera = found[row["site"], row["camera"]] = Camera(**key, state="ok" if fresh else "silent")
+            if camera:
+                camera.preview_time, camera.preview_url = to_datetime(row["time_us"]), f"{API}/preview?{urlencode(key)}"
+                camera.preview_age_s = max(now_us() - row["time_us"], 0) / SECOND_US
+                camera.live = fresh and camera.state in _SHOWING
         return [found[key] for key in sorted(found)]
 
     def _agents(self, site: str | None = None) -> Sequence[presence.Agent]:
@@ -152,5 +157,5 @@ class Overview:
     def _state(self, agent: presence.Agent) -> Literal["ok", "silent", "finished"]:
         return "ok" if self._fresh(agent.seen_us) else "finished" if agent.report.batch else "silent"
 
-    def _fresh(self, time_us: int) -> bool:
-        return abs(now_us() - time_us) < self._stale_us
+    def _fresh(self, time_us: int, interval_us: int = 0) -> bool:
+        return abs(now_us() - time_us) < self._stale_us + interval_us

@@ -13,6 +13,9 @@ from motewatch_cloud.store.database import Row, put
 from motewatch_cloud.store.writing import Records
 from motewatch_proto.v1.records_pb2 import Notice, NoticeKind, Record, Report
 
+_CLOCK_ERROR_US = 10 * SECOND_US
+_NAMED_CAMERAS = 3
+
 
 class Heard(NamedTuple):
     site: str
@@ -46,14 +49,21 @@ def note_sites(connection: Connection, seen_us: Mapping[str, int], reports: Sequ
     """Returns what takes each site's clock to ours."""
     offsets_us, latest_us = dict.fromkeys(seen_us, 0), dict(seen_us)
     for row in connection.execute(select(tables.sites).where(tables.sites.c.site.in_(list(seen_us)))):
-        offsets_us[row.site], latest_us[row.site] = (
-            row.clock_offset_us,
-            max(seen_us[row.site], min(row.seen_us, now_us())),
-        )
-    offsets_us |= {heard.site: heard.time_us - heard.record.time_us for heard in reports}
+        offsets_us[row.site] = row.clock_offset_us
+        latest_us[row.site] = max(seen_us[row.site], min(row.seen_us, now_us()))
+    for site, record, time_us in reports:
+        # A report's journey only ever adds, so a small rise is taken slowly. A large one is a step of the clock.
+        rise_us = time_us - record.time_us - offsets_us[site]
+        offsets_us[site] += rise_us // 50 if 0 < rise_us < _CLOCK_ERROR_US else rise_us
     rows = [{"site": site, "seen_us": latest_us[site], "clock_offset_us": offsets_us[site]} for site in seen_us]
     put(connection, tables.sites, rows)
     return offsets_us
+
+
+def by_our_clock(time_us: int, offset_us: int) -> int:
+    """So that a site whose clock is wrong is not buried in the lists. What cannot be from that clock is left alone."""
+    plausible = 0 <= time_us + offset_us <= now_us() + _CLOCK_ERROR_US
+    return time_us + offset_us if abs(offset_us) > _CLOCK_ERROR_US and plausible else time_us
 
 
 def note_previews(connection: Connection, previews: Sequence[Heard]) -> None:
@@ -84,7 +94,7 @@ def note_reports(connection: Connection, reports: Sequence[Heard]) -> tuple[list
         if before and (removed := before.cameras - agent.cameras):
             _drop_previews(connection, site, removed, list(known.values()))
         if before and before.called_silent:
-            recoveries.append(_notice(site, NoticeKind.NOTICE_KIND_RECOVERED, "the agent is reporting again"))
+            recoveries.append(_notice(agent, NoticeKind.NOTICE_KIND_RECOVERED, "is reporting again"))
     rows = [
         {
             "site": site,
@@ -99,7 +109,7 @@ def note_reports(connection: Connection, reports: Sequence[Heard]) -> tuple[list
     return heard_from, recoveries
 
 
-def call_the_roll(connection: Connection, silent_s: float) -> Records:
+def call_the_roll(connection: Connection, silent_s: float, hearing: bool = True) -> Records:
     """Returns a notice for each agent that has newly fallen silent, and forgets those that others have replaced."""
     everyone, notices, since_us = agents(connection), [], now_us() - silent_s * SECOND_US
     for agent in (agent for agent in everyone if agent.seen_us < since_us):
@@ -108,14 +118,14 @@ def call_the_roll(connection: Connection, silent_s: float) -> Records:
         if replaced or (agent.report.batch and agent.seen_us < now_us() - DAY_US):
             _forget(connection, agent, others)
             if agent.called_silent:
-                message = "another agent has taken over the cameras"
-                notices.append(_notice(agent.site, NoticeKind.NOTICE_KIND_RECOVERED, message))
+                notices.append(_notice(agent, NoticeKind.NOTICE_KIND_RECOVERED, "has been replaced by another"))
         elif not (agent.called_silent or agent.report.batch):
             key = {"site": agent.site, "agent": agent.report.agent}
             connection.execute(update(tables.agents).filter_by(**key).values(called_silent=True))
-            count = len(agent.cameras)
-            message = f"the agent with {count} camera{'s' * (count != 1)} has not reported for {silent_s:g} s"
-            notices.append(_notice(agent.site, NoticeKind.NOTICE_KIND_SILENT, message))
+            why = (
+                f"has not reported for {silent_s:g} s" if hearing else "cannot be heard: the aggregator has lost Redis"
+            )
+            notices.append(_notice(agent, NoticeKind.NOTICE_KIND_SILENT, why))
     return notices
 
 
@@ -139,8 +149,7 @@ def forget_silent(connection: Connection, site: str, silent_s: float) -> None:
 
 
 def _forget(connection: Connection, agent: Agent, others: Sequence[Agent]) -> None:
-    for table in (tables.agents, tables.commands):
-        connection.execute(delete(table).filter_by(site=agent.site, agent=agent.report.agent))
+    connection.execute(delete(tables.agents).filter_by(site=agent.site, agent=agent.report.agent))
     _drop_previews(connection, agent.site, agent.cameras, others)
 
 
@@ -149,6 +158,10 @@ def _drop_previews(connection: Connection, site: str, cameras: set[str], unless_
     connection.execute(delete(tables.previews).filter_by(site=site).where(tables.previews.c.camera.in_(gone)))
 
 
-def _notice(site: str, kind: NoticeKind.ValueType, message: str) -> tuple[str, Record]:
-    notice = Notice(kind=kind, message=message)
-    return site, Record(id=str(uuid.uuid4()), revision=1, time_us=now_us(), notice=notice)
+def _notice(agent: Agent, kind: NoticeKind.ValueType, what: str) -> tuple[str, Record]:
+    names = sorted(agent.cameras)
+    cameras = ", ".join(names[:_NAMED_CAMERAS]) + f" and {len(names) - _NAMED_CAMERAS} more" * (
+        len(names) > _NAMED_CAMERAS
+    )
+    notice = Notice(kind=kind, message=f"the agent of {cameras or 'no cameras'} {what}", agent=agent.report.agent)
+    return agent.site, Record(id=str(uuid.uuid4()), revision=1, time_us=now_us(), notice=notice)

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 from motewatch_cloud.clock import now_us
 from motewatch_cloud.errors import ConflictError, NotFoundError
 from motewatch_cloud.fleet import presence
-from motewatch_cloud.fleet.commands import cancel
+from motewatch_cloud.fleet.commands import OPEN, cancel
 from motewatch_cloud.fleet.presence import Agent
 from motewatch_cloud.store import tables
 from motewatch_cloud.store.database import Row, put, reserve
@@ -27,7 +27,8 @@ def set_zones(connection: Connection, site: str, revision: int, wanted: SetZones
     if revision != agent.report.status.revision:
         raise ConflictError(f"the agent is at revision {agent.report.status.revision}, not {revision}. Read it again.")
     earlier = _of(agent) & (_columns.kind == "set_zones") & (_columns.subject == wanted.camera)
-    cancel(connection, earlier, "a later change replaced it.", ["waiting"])
+    if connection.scalar(select(_columns.id).where(earlier, _columns.state.in_(OPEN))):
+        raise ConflictError("another change to this camera has not reached it yet. Wait for that one, or cancel it.")
     return _add(connection, agent, wanted.camera, Command(set_zones=wanted), expected_revision=revision)
 
 
@@ -63,7 +64,7 @@ def roll_back(connection: Connection, sha256: str, sites: Sequence[str] | None) 
     rows, stopped = [], 0
     for agent in _agents(connection, sites):
         same = _of(agent) & (_columns.subject == sha256)
-        stopped += cancel(connection, same & (_columns.kind == "install_model"), "the model was rolled back.")
+        stopped += cancel(connection, same & (_columns.kind == "install_model"), "the model was rolled back.", OPEN)
         status = agent.report.status
         if status.model_sha256 == sha256 and status.can_roll_back:
             cancel(connection, same, "a later request replaced it.", ["waiting"])

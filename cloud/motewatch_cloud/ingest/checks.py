@@ -31,6 +31,8 @@ def fault(record: Record, size_bytes: int) -> str:
             return _event_fault(record.event)
         case "notice" if len(record.notice.message) > _MAX_MESSAGE or "\0" in record.notice.message:
             return f"its message is over {_MAX_MESSAGE} characters, or holds a NUL"
+        case "notice" if not _names(record.notice.agent):
+            return "its agent's id is invalid"
         case "watch" if not 0 <= record.watch.duration_s < _MAX_NUMBER:
             return "its duration is out of range"
         case "report":
@@ -55,6 +57,8 @@ def _report_fault(report: Report) -> str:
     status = report.status
     if not (_ID.fullmatch(report.agent) and _names(status.model_id, *(one.camera.name for one in status.cameras))):
         return "its agent's id, its model's id or a camera's name is invalid"
+    if not 0 <= report.preview_s < _MAX_NUMBER:
+        return "its time between previews is out of range"
     if status.revision >= _MAX_NUMBER or not _names(report.progress.command_id) or "\0" in report.progress.problem:
         return "its revision or its progress is invalid"
     return ""

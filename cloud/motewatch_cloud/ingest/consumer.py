@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from redis.client import Pipeline
 
 from motewatch_cloud.ingest.intake import Intake, Message
-from motewatch_cloud.store.database import OUTAGES, cause_of
+from motewatch_cloud.store.database import OUTAGES, STALL_S, cause_of
 from motewatch_proto import streams
 from motewatch_proto.outage import OutageLog
 from motewatch_proto.secrets import redact
@@ -43,12 +43,19 @@ class Backlog(NamedTuple):
 
 class Consumer:
     def __init__(self, url: SecretStr, intake: Intake) -> None:
-        self.healthy = False
+        self.deaf = False
+        """It is Redis that has failed."""
+        self._stepped_s = -math.inf
         self._redis, self._intake = streams.connect(url), intake
         self._name = uuid.uuid4().hex
         self._sites: dict[bytes, str] = {}
         self._surveyed_s = -math.inf
         self._outage = OutageLog(log, f"ingest from {redact(url.get_secret_value())}")
+
+    @property
+    def healthy(self) -> bool:
+        """By the time of the last success, since what hangs raises nothing."""
+        return time.monotonic() - self._stepped_s < STALL_S
 
     def run(self, stop: Event) -> None:
         while not stop.is_set():
@@ -56,16 +63,15 @@ class Consumer:
                 self._step(stop)
             except (redis.RedisError, *OUTAGES) as error:
                 # Whatever was read stays pending, and is claimed again.
-                self.healthy, self._surveyed_s = False, -math.inf
-                if isinstance(error, redis.RedisError):
+                self._stepped_s = self._surveyed_s = -math.inf
+                self.deaf = isinstance(error, redis.RedisError)
+                if self.deaf:
                     self._sites = {}  # A restarted Redis has lost the groups.
-                self._outage.failed(
-                    f"{'the database failed: ' * isinstance(error, OUTAGES)}{cause_of(error)}. Retrying."
-                )
+                self._outage.failed(f"{'the database failed: ' * (not self.deaf)}{cause_of(error)}. Retrying.")
                 stop.wait(0.5)
             else:
                 self._outage.recovered()
-                self.healthy = True
+                self._stepped_s, self.deaf = time.monotonic(), False
 
     def backlog(self) -> Backlog:
         """Of the records of every site. For any thread; raises RedisError."""

@@ -55,12 +55,14 @@ class Intake:
         events, notices, watches = ([heard[:2] for heard in good[kind]] for kind in ("event", "notice", "watch"))
         with self._store.writing() as connection:
             offsets_us = presence.note_sites(connection, seen_us, good["report"])
+            for site, record in (*events, *notices, *watches):
+                record.time_us = presence.by_our_clock(record.time_us, offsets_us[site])
             presence.note_previews(connection, good["preview"])
             reports, recoveries = presence.note_reports(connection, good["report"])
             for site, command in commands.answer(connection, reports):
                 replies[site].commands.append(command)
-            revised = writing.write_events(connection, events, offsets_us)
-            self._outbox.of_events(connection, revised, offsets_us)
+            revised = writing.write_events(connection, events)
+            self._outbox.of_events(connection, revised)
             self._outbox.of_notices(connection, writing.write_notices(connection, [*notices, *recoveries]))
             writing.write_watches(connection, watches)
             _set_aside(connection, rejected[-KEPT_REJECTS:])

@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 Row = Mapping[Any, Any]
 OUTAGES = (DBAPIError, TimeoutError)
 """What is raised while the database is away, locked or full."""
+STALL_S = 8.0
+"""Whatever has not answered for this long is taken to hang."""
 
 _ENGINE: dict[str, Any] = {"hide_parameters": True, "json_serializer": lambda value: to_json(value).decode()}
 _MIGRATION_LOCK = 0x6D6F7465

@@ -110,6 +110,7 @@ notices = _table(
     **_RECORD,
     kind=Text,
     message=Text,
+    agent=Text,
     change=BigInteger,
 )
 
@@ -178,9 +179,11 @@ model_parts = _table("model_parts", {"sha256": Text, "start": BigInteger}, time_
 outbox = _table(
     "outbox",
     {"number": BigInteger},
+    Index("outbox_by_id", "id"),
     Index("outbox_by_receiver", "receiver", "state", "number"),
     id=Text,
     receiver=Text,
+    series=Text,
     topic=Text,
     payload=Text,
     time_us=BigInteger,

@@ -1,11 +1,11 @@
 """Operators' verdicts, and where the false alarms lie."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from sqlalchemy import select
 
 from motewatch_cloud.clock import now_us
-from motewatch_cloud.errors import NotFoundError
+from motewatch_cloud.errors import ConflictError, NotFoundError
 from motewatch_cloud.store import tables
 from motewatch_cloud.store.database import Row, Store, put, reserve
 from motewatch_cloud.store.filters import Filter, Verdict
@@ -14,11 +14,14 @@ from motewatch_cloud.store.tallies import recount
 _MOST_MAPPED, _MAPPED_POINTS = 500, 12
 
 
-def judge(store: Store, site: str, event_id: str, verdict: Verdict | None) -> Row:
+def judge(store: Store, site: str, event_id: str, verdict: Verdict | None, over: Container[str | None] | None) -> Row:
+    """With `over`, only an event that has one of those verdicts now."""
     with store.writing() as connection:
         before = connection.execute(select(tables.events).filter_by(id=event_id, site=site)).mappings().first()
         if before is None:
             raise NotFoundError("there is no such event.")
+        if over is not None and before["verdict"] not in over:
+            raise ConflictError("someone else has changed its verdict meanwhile.")
         row = {**before, "verdict": verdict, "judged_us": verdict and now_us(), "change": reserve(connection, 1)[0]}
         put(connection, tables.events, [row])
         recount(connection, [before], [row])

@@ -1,6 +1,6 @@
 """Records into tables. Writing one twice, or an old revision after a new one, changes nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, select
@@ -17,7 +17,7 @@ PICTURE_KINDS = {"context_jpeg": "context", "crop_webp": "crop", "stack_crops": 
 
 _COPIED = [field.name for field in Event.DESCRIPTOR.fields if field.name in tables.events.c]
 _SIZES = [f"{kind}_bytes" for kind in PICTURE_KINDS.values()]
-_KEPT = ("stored_us", "delay_s", "verdict", "judged_us")
+_KEPT = ("time_us", "stored_us", "delay_s", "verdict", "judged_us")
 _ROW_BYTES, _POINT_BYTES = 700, 24
 _KINDS = {number: name.removeprefix("NOTICE_KIND_").lower() for name, number in NoticeKind.items()}
 _MOST_KEYS = 5000
@@ -32,14 +32,14 @@ class Revised(NamedTuple):
     before: Row | None
 
 
-def write_events(connection: Connection, records: Records, clock_offsets_us: Mapping[str, int]) -> list[Revised]:
+def write_events(connection: Connection, records: Records) -> list[Revised]:
     """Returns the events that are new or have changed."""
     records = _undeleted(connection, records)
     stored, stored_us = _stored(connection, tables.events, records), now_us()
     rows: dict[Key, dict[str, Any]] = {}
     pictures = []
     for site, record in records:
-        row, key = _event_row(site, record, stored_us, clock_offsets_us[site]), (record.id, site)
+        row, key = _event_row(site, record, stored_us), (record.id, site)
         for name, content in pictures_of(record.event).items():
             kind = PICTURE_KINDS[name]
             row[f"{kind}_bytes"] = len(content)
@@ -69,7 +69,11 @@ def write_notices(connection: Connection, records: Records) -> list[Row]:
     stored, stored_us = _stored(connection, tables.notices, records), now_us()
     fresh = {
         (record.id, site): _head(site, record, stored_us)
-        | {"kind": _KINDS.get(record.notice.kind, "unspecified"), "message": record.notice.message}
+        | {
+            "kind": _KINDS.get(record.notice.kind, "unspecified"),
+            "message": record.notice.message,
+            "agent": record.notice.agent,
+        }
         for site, record in records
         if (record.id, site) not in stored
     }
@@ -98,7 +102,7 @@ def _head(site: str, record: Record, stored_us: int) -> dict[str, Any]:
     }
 
 
-def _event_row(site: str, record: Record, stored_us: int, clock_offset_us: int) -> dict[str, Any]:
+def _event_row(site: str, record: Record, stored_us: int) -> dict[str, Any]:
     event = record.event
     zones = sorted(set(event.zones))
     return {
@@ -111,7 +115,7 @@ def _event_row(site: str, record: Record, stored_us: int, clock_offset_us: int) 
         "trail": [
             (round(1e3 * at.time_s) / 1e3, round(100 * at.x) / 100, round(100 * at.y) / 100) for at in event.trail
         ],
-        "delay_s": (stored_us - clock_offset_us - record.time_us) / SECOND_US - event.duration_s,
+        "delay_s": (stored_us - record.time_us) / SECOND_US - event.duration_s,
         "verdict": None,
         "judged_us": None,
     }

@@ -75,7 +75,7 @@ class Keys:
 
 class Guard:
     def __init__(self, app: ASGIApp, keys: Keys, public_url: str | None) -> None:
-        self._app, self._keys, self._public_url = app, keys, (public_url or "").rstrip("/").lower()
+        self._app, self._keys, self._public_url = app, keys, (public_url or "").lower()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:

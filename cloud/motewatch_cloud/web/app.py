@@ -1,17 +1,19 @@
 """The web application: API, console, health checks and metrics."""
 
-from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from threading import Event
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
+from motewatch_cloud.alerts.outbox import Outbox
 from motewatch_cloud.errors import ConflictError, NotFoundError
+from motewatch_cloud.health import Health
 from motewatch_cloud.schemas import API
 from motewatch_cloud.settings import CloudSettings
 from motewatch_cloud.store.database import OUTAGES, Store
@@ -22,7 +24,7 @@ MAX_BODY_BYTES = 2**19
 
 
 def create_app(
-    store: Store, settings: CloudSettings, registry: CollectorRegistry, ready: Callable[[], bool], stop: Event
+    store: Store, settings: CloudSettings, registry: CollectorRegistry, health: Health, outbox: Outbox, stop: Event
 ) -> FastAPI:
     app = FastAPI(
         title="motewatch",
@@ -34,6 +36,7 @@ def create_app(
         exception_handlers=dict.fromkeys((NotFoundError, ConflictError, RequestValidationError, *OUTAGES), _explain),
     )
     keys, stale_s = access.Keys(settings), settings.silent_s / 2
+    app.add_middleware(GZipMiddleware, compresslevel=1)
     app.add_middleware(access.Guard, keys=keys, public_url=settings.public_url)
     app.include_router(access.router(keys))
     for router in (
@@ -41,9 +44,9 @@ def create_app(
         feed.router(store, stop),
         cameras.router(store, stale_s),
         changes.router(store, stale_s),
-        upkeep.router(store, settings.receivers),
+        upkeep.router(store, settings, health, outbox),
     ):
-        app.include_router(router, prefix=API)
+        app.include_router(router, prefix=API, dependencies=[Depends(_each_once)])
 
     @app.get("/healthz", include_in_schema=False)
     async def healthz() -> Response:
@@ -51,7 +54,7 @@ def create_app(
 
     @app.get("/readyz", include_in_schema=False)
     async def readyz() -> Response:
-        return PlainTextResponse("ok") if ready() else PlainTextResponse("not ready", 503)
+        return PlainTextResponse("not ready", 503) if health.problem else PlainTextResponse("ok")
 
     @app.get("/metrics", include_in_schema=False)
     def metrics() -> Response:
@@ -59,6 +62,12 @@ def create_app(
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("console"), html=True))
     return app
+
+
+async def _each_once(request: Request) -> None:
+    """Only the last would count, and the answer would pass for that to another question."""
+    if twice := [name for name in request.query_params if len(request.query_params.getlist(name)) > 1]:
+        raise HTTPException(422, f"{twice[0]}: give it only once.")
 
 
 async def _explain(_: Request, error: Exception) -> Response:

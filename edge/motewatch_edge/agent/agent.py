@@ -16,7 +16,7 @@ from motewatch_edge.agent.feed import Feed
 from motewatch_edge.agent.lanes import inference_threads
 from motewatch_edge.agent.notices import Announced, LossReporter
 from motewatch_edge.agent.settings import AgentSettings
-from motewatch_edge.agent.state import SHIPPED, DesiredState, Seed, StateFolder
+from motewatch_edge.agent.state import SHIPPED, DesiredState, LastCommand, Seed, StateFolder
 from motewatch_edge.cameras.config import CameraConfig
 from motewatch_edge.cameras.live import LiveSource
 from motewatch_edge.cameras.sources import FileSource, Source
@@ -43,7 +43,9 @@ class Agent:
         self.started = Event()
         """Set once `cameras` has been filled."""
         self._open_source, self._changing, self._closed = open_source or self._usual_source, RLock(), False
-        self.state = self.folder.read().seeded(Seed(cameras=settings.all_cameras(), model=self._seed_model()))
+        self.state = (
+            self.folder.read().after_restart().seeded(Seed(cameras=settings.all_cameras(), model=self._seed_model()))
+        )
         model = self._last_good_model()
         try:
             self.folder.write(self.state)
@@ -59,7 +61,7 @@ class Agent:
             buckets=_STAGE_BUCKETS_S,
         )
         announced, threads = Announced(settings.state / "health.json"), inference_threads(settings.threads)
-        self.shared = Shared(model, spool, announced, self.uplink.offer, threads, Feed(), stages)
+        self.shared = Shared(model, spool, announced, self.uplink.offer, settings.preview_s, threads, Feed(), stages)
 
     @property
     def id(self) -> str:
@@ -100,7 +102,10 @@ class Agent:
         return sum(camera.condition.state[0] == "failed" for camera in self.cameras.values())
 
     def change(
-        self, expected_revision: int | None, edit: Callable[[DesiredState], DesiredState], command: str = ""
+        self,
+        expected_revision: int | None,
+        edit: Callable[[DesiredState], DesiredState],
+        command: LastCommand | None = None,
     ) -> DesiredState:
         """The one way to change what the agent does. Nothing changes unless the new state runs and is saved."""
         with self._changing:
@@ -120,7 +125,7 @@ class Agent:
             log.info("Revision %d: %d cameras, model %s.", state.revision, len(state.cameras), model.id)
             return state
 
-    def install_model(self, expected_revision: int | None, content: bytes, command: str = "") -> None:
+    def install_model(self, expected_revision: int | None, content: bytes, command: LastCommand | None = None) -> None:
         sha256 = hashlib.sha256(content).hexdigest()
         path = self.folder.model_path(sha256)
         assert path

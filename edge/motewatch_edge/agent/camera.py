@@ -23,7 +23,6 @@ from motewatch_proto.v1.records_pb2 import Preview, Record
 
 log = logging.getLogger(__name__)
 
-PREVIEW_INTERVAL_S = 3.0
 OFFLINE_S = 2.0
 
 _PICTURE_PROBLEMS = {"ok": "", "frozen": "the picture has stopped changing", "covered": "the picture is blank"}
@@ -97,7 +96,7 @@ class Camera:
         self._outage.recovered()
         state = self._health.see(arrival.frame) if self.source.live else "ok"
         self.condition.capture_is(state, _PICTURE_PROBLEMS[state])
-        if arrival.arrived_s - self._previewed_s >= PREVIEW_INTERVAL_S:
+        if arrival.arrived_s - self._previewed_s >= self._shared.preview_s:
             self._previewed_s = arrival.arrived_s
             preview = Preview(jpeg=pictures.jpeg(arrival.frame.bgr(), pictures.PREVIEW_PX, quality=60))
             self._shared.preview(Record(camera=self.config.name, time_us=time.time_ns() // 1000, preview=preview))

@@ -20,6 +20,7 @@ class Shared:
     spool: Spool
     announced: Announced
     preview: Callable[[Record], None]
+    preview_s: float
     threads: ThreadPoolExecutor
     feed: Feed
     stage_seconds: Histogram

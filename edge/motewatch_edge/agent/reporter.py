@@ -27,7 +27,7 @@ class Reporter:
     def _send(self) -> Report:
         agent = self._agent
         # Before the status, so that a change is never called applied beside a status from before it.
-        report = Report(agent=agent.id, progress=self._progress, batch=self._batch)
+        report = Report(agent=agent.id, progress=self._progress, batch=self._batch, preview_s=agent.settings.preview_s)
         report.status.CopyFrom(status(agent))
         for camera in report.status.cameras:
             camera.camera.ClearField("source")

@@ -47,6 +47,7 @@ class AgentSettings(BaseModel, frozen=True, extra="forbid"):
     device: str = "cpu"
     threads: int = Field(cv2.getNumberOfCPUs(), ge=1, le=256)
     spool_bytes: int = Field(2**30, ge=2**14)
+    preview_s: float = Field(3, ge=1, le=600)
     grpc: Address | None = None
     metrics: Address | None = None
     token: Token | None = None

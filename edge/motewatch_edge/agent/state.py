@@ -34,6 +34,16 @@ class Seed(BaseModel, frozen=True):
     model: str = SHIPPED
 
 
+class LastCommand(BaseModel, frozen=True):
+    """The latest change from the console, so that a restart neither makes it twice nor passes an unfinished trial."""
+
+    id: str = ""
+    on_trial: str = ""
+    """The SHA-256 of a model that has yet to prove harmless."""
+    undone: str = ""
+    """Why, if it was."""
+
+
 class DesiredState(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     revision: int = 0
@@ -41,14 +51,22 @@ class DesiredState(BaseModel, frozen=True):
     models: tuple[str, ...] = (SHIPPED,)
     """By SHA-256: the one to run, then those that it replaced."""
     seed: Seed = Seed()
-    last_command: str = ""
-    """The id of the latest change from the console, so that a restart does not make it twice."""
+    last_command: LastCommand = LastCommand()
 
     def changed(self, **changes: object) -> Self:
         return self.model_validate({**dict(self), **changes, "revision": self.revision + 1})
 
     def with_model(self, sha256: str) -> tuple[str, ...]:
         return self.models if sha256 == self.models[0] else (sha256, *self.models)[:KEPT_MODELS]
+
+    def after_restart(self) -> Self:
+        """The model on trial may be why the agent stopped."""
+        if not self.last_command.on_trial or self.last_command.on_trial != self.models[0]:
+            return self
+        undone = "the agent stopped during the trial, so it is back on the model before."
+        return self.changed(
+            models=self.models[1:] or (SHIPPED,), last_command=LastCommand(id=self.last_command.id, undone=undone)
+        )
 
     def seeded(self, seed: Seed) -> Self:
         """Whatever the seed says differently from last time is applied. Every other change made since is kept."""

@@ -3,13 +3,16 @@
 from motewatch_proto.v1.control_pb2 import CameraStatus, GetStatusResponse
 
 _WORSE_SKIPPING = 0.2
+_FAILED = "failed on its frames"
 
 
-def harm(before: GetStatusResponse, start: GetStatusResponse, end: GetStatusResponse) -> str:
+def harm(
+    before: GetStatusResponse, start: GetStatusResponse, end: GetStatusResponse, only_failures: bool = False
+) -> str:
     """From the status before the swap, just after it, and at the end of a watch. Empty if none came to harm."""
     stages = [by_name(status) for status in (before, start, end)]
     for name in sorted(working(before).intersection(*stages)):
-        if found := _harm(*(stage[name] for stage in stages)):
+        if (found := _harm(*(stage[name] for stage in stages))) and (found == _FAILED or not only_failures):
             return f"{name} {found}"
     return ""
 
@@ -27,7 +30,7 @@ def _harm(before: CameraStatus, start: CameraStatus, end: CameraStatus) -> str:
     usual = before.frames_skipped / max(before.frames_skipped + before.frames_analysed, 1)
     # A camera that was already failing is judged from the swap, which may be its cure.
     if end.failures > (start.failures + 1 if before.state == "failing" else before.failures):
-        return "failed on its frames"
+        return _FAILED
     if end.state not in ("ok", "finished", before.state):
         return f"became {end.state}"
     if analysed <= 0 and end.state != "finished":

@@ -2,13 +2,16 @@
 
 import hashlib
 import logging
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from queue import Empty
 from threading import Event
 
 from pydantic import ValidationError
 
 from motewatch_edge.agent.agent import Agent
+from motewatch_edge.agent.state import LastCommand
 from motewatch_edge.agent.status import status
 from motewatch_edge.cameras.messages import to_fields
 from motewatch_edge.control import changes
@@ -43,8 +46,11 @@ class Remote:
                 self._attempt(command, stop)
 
     def _attempt(self, command: Command, stop: Event) -> None:
+        last = self._agent.state.last_command
         try:
-            if command.id == self._agent.state.last_command or self._carry_out(command, stop):
+            if command.id == last.id and last.undone:
+                raise ControlError(last.undone)
+            if command.id == last.id or self._carry_out(command, stop):
                 self._say(Stage.STAGE_APPLIED)
         except ValidationError as error:
             self._say(Stage.STAGE_REFUSED, f"{describe(error)}.")
@@ -54,23 +60,23 @@ class Remote:
             self._say(Stage.STAGE_REFUSED, f"the change cannot be saved, so was not made: {error.strerror}.")
 
     def _carry_out(self, command: Command, stop: Event) -> bool:
-        """False while more of it has to come."""
+        """False while more of it has to come, or if its trial is broken off."""
         expected = command.expected_revision if command.HasField("expected_revision") else None
         match command.WhichOneof("change"):
             case "set_zones":
                 wanted = command.set_zones
                 fields = to_fields(Camera(name=wanted.camera, zones=wanted.zones, masks=wanted.masks))
                 self._agent.change(
-                    expected, lambda old: changes.update_camera(old, fields, ("zones", "masks")), command.id
+                    expected,
+                    lambda old: changes.update_camera(old, fields, ("zones", "masks")),
+                    LastCommand(id=command.id),
                 )
             case "roll_back_model":
-                self._agent.change(expected, changes.roll_back, command.id)
+                self._agent.change(expected, changes.roll_back, LastCommand(id=command.id))
             case "install_model":
                 if command.install_model.sha256 == self._agent.shared.model.sha256:
                     return True
-                if not self._receive(command):
-                    return False
-                self._install(command, expected, stop)
+                return self._receive(command) and self._install(command, expected, stop)
             case _:
                 raise ControlError("this agent does not know the command. Upgrade it.")
         return True
@@ -86,18 +92,34 @@ class Remote:
         self._say(Stage.STAGE_APPLYING if whole else Stage.STAGE_RECEIVING)
         return whole
 
-    def _install(self, command: Command, expected: int | None, stop: Event) -> None:
+    def _install(self, command: Command, expected: int | None, stop: Event) -> bool:
         agent, model = self._agent, command.install_model
         content, self._received = bytes(self._received), bytearray()
         if hashlib.sha256(content).hexdigest() != model.sha256:
             raise ControlError("the model was damaged on its way. Roll it out again.")
         before = status(agent)
-        agent.install_model(expected, content, command.id)
-        start = status(agent)
-        if working(before) and not stop.wait(model.watch_s) and (found := harm(before, start, status(agent))):
-            if agent.shared.model.sha256 == model.sha256:
-                agent.change(None, changes.roll_back, f"undo {command.id}")
-            raise ControlError(f"{found}, so the agent is back on {agent.shared.model.id}.")
+        agent.install_model(expected, content, LastCommand(id=command.id, on_trial=model.sha256))
+        start, end_s = status(agent), time.monotonic() + model.watch_s * bool(working(before))
+        found = ""
+        while not found and time.monotonic() < end_s:
+            if stop.is_set() or self._told_to_roll_back():
+                return False
+            # A camera that fails is plain at once. Other harm shows only over the whole trial.
+            found = harm(before, start, status(agent), only_failures=True)
+        found = found or harm(before, start, status(agent))
+        if found and agent.shared.model.sha256 == model.sha256:
+            undone = f"{found}, so the agent is back on {before.model_id}."
+            agent.change(None, changes.roll_back, LastCommand(id=command.id, undone=undone))
+            raise ControlError(undone)
+        agent.change(None, lambda state: state, LastCommand(id=command.id))
+        return True
+
+    def _told_to_roll_back(self) -> bool:
+        """Waits a moment. Whatever is read here comes again."""
+        with suppress(Empty):
+            command = self._agent.uplink.commands.get(timeout=0.25)
+            return command.agent == self._agent.id and command.HasField("roll_back_model")
+        return False
 
     def _say(self, stage: Stage.ValueType, problem: str = "") -> None:
         if problem:

@@ -16,6 +16,7 @@ from motewatch_proto.v1.records_pb2 import Reply
 # However often agents restart while no aggregator reads, a site's streams stop growing here.
 _MAX_RECORDS = 1024
 _MAX_PREVIEWS = 320  # One from each of the most cameras that an agent can have, and its report.
+_SLOWEST_BYTES_PER_S = 3000
 
 
 class Link(Protocol):
@@ -35,7 +36,9 @@ class Link(Protocol):
 class RedisLink:
     def __init__(self, url: SecretStr, site: str) -> None:
         self.name = redact(url.get_secret_value())
-        self._redis = streams.connect(url)
+        # A timeout covers a whole write, so a large one needs a long one. A short one finds a hung server sooner.
+        self._clients = {timeout_s: streams.connect(url, timeout_s) for timeout_s in (10, 60, 400)}
+        self._redis = self._clients[10]
         self._records, self._previews = streams.key(site, "records"), streams.key(site, "previews")
         self._last_read: dict[Any, Any] = {streams.key(site, name).encode(): b"0" for name in ("replies", "commands")}
 
@@ -45,10 +48,16 @@ class RedisLink:
             for key in self._last_read:
                 latest: Any = self._redis.xrevrange(key, count=1)
                 self._last_read[key] = latest[0][0] if latest else b"0"
+        for client in self._clients.values():
+            if client is not self._redis:  # Or each would fail once more, for the same outage.
+                client.connection_pool.disconnect()
 
     def send(self, records: Sequence[bytes], previews: Sequence[bytes]) -> None:
-        pipe = self._redis.pipeline(transaction=False)
-        for key, messages, most in ((self._records, records, _MAX_RECORDS), (self._previews, previews, _MAX_PREVIEWS)):
+        needed_s = sum(map(len, (*records, *previews))) / _SLOWEST_BYTES_PER_S
+        timeout_s = min((timeout_s for timeout_s in self._clients if timeout_s > needed_s), default=max(self._clients))
+        pipe = self._clients[timeout_s].pipeline(transaction=False)
+        # A report goes first, since the aggregator sets this site's clock by it.
+        for key, messages, most in ((self._previews, previews, _MAX_PREVIEWS), (self._records, records, _MAX_RECORDS)):
             for message in messages:
                 pipe.xadd(key, {streams.FIELD: message}, maxlen=most, approximate=False)
         with _translated():

@@ -9,6 +9,7 @@ from queue import Full, Queue
 from threading import Event
 
 from motewatch_edge.delivery.link import Link
+from motewatch_edge.delivery.pace import Pace
 from motewatch_edge.delivery.shelf import Key
 from motewatch_edge.delivery.spool import Spool
 from motewatch_edge.errors import LinkError
@@ -21,12 +22,10 @@ WINDOW_RECORDS = 512
 WINDOW_BYTES = 4 * 2**20
 
 _BATCH_RECORDS = 256
-_BATCH_BYTES = 128 * 2**10  # What a fresh event may have to wait behind on a slow link.
 _POLL_S = 0.02
 _IDLE_S = 1.0
 _SILENCE_S = 15.0
 _LISTEN_S = 0.5
-_STALE_S = 5.0
 
 
 class Uplink:
@@ -42,14 +41,14 @@ class Uplink:
         """For whoever carries them out. One that finds no room will come again."""
         self._spool, self._link = spool, link
         self._in_flight: dict[Key, int] = {}
-        self._previews: dict[str, tuple[float, bytes]] = {}
+        self._pace = Pace()
         self._polled_s = self._commanded_s = -math.inf
         self._progress_s = time.monotonic()
         self._outage = OutageLog(log, link.name)
 
     def offer(self, record: Record) -> None:
         """Send a preview or a report if the link is up. Only the latest is kept, and only while it is news."""
-        self._previews[record.camera] = time.monotonic(), record.SerializeToString()
+        self._pace.offer(record)
         self._spool.arrived.set()
 
     def run(self, stop: Event) -> None:
@@ -113,12 +112,15 @@ class Uplink:
     def _send(self) -> bool:
         room = min(WINDOW_RECORDS - len(self._in_flight), _BATCH_RECORDS)
         has_room = room and sum(self._in_flight.values()) < WINDOW_BYTES
-        batch = self._spool.newest(room, _BATCH_BYTES, skip=self._in_flight) if has_room else []
-        offered = [self._previews.pop(camera) for camera in list(self._previews)]
-        previews = [message for made_s, message in offered if time.monotonic() - made_s < _STALE_S]
+        batch = self._spool.newest(room, self._pace.round_bytes, skip=self._in_flight) if has_room else []
+        records, previews = [message for _, message in batch], self._pace.take()
         if batch and not self._in_flight:
             self._progress_s = time.monotonic()
         self._in_flight |= {key: len(message) for key, message in batch}
         if batch or previews:
-            self._link.send([message for _, message in batch], previews)
+            started_s = time.monotonic()
+            self._link.send(records, previews)
+            self._pace.sent(sum(map(len, records + previews)), time.monotonic() - started_s)
+        if self._pace.has_more:
+            self._spool.arrived.set()
         return bool(batch)

@@ -33,11 +33,9 @@ class _Open:
 
     record: Record
     """As last sent, without its pictures."""
-    context_jpeg: bytes
     sampler: Sampler
-    crop_webp: bytes = b""
     animated: int = 0
-    """How many crops `crop_webp` holds."""
+    """How many crops the animation that was last sent holds."""
 
 
 class EventBuilder:
@@ -78,9 +76,10 @@ class EventBuilder:
                     self._dismissed.add(track_id)
                     continue
                 record = self._begin(track_id, frame, wall_s, model)
-                known = self._reported[track_id] = _Open(record, context_jpeg(), Sampler(model.metadata.stack))
+                known = self._reported[track_id] = _Open(record, Sampler(model.metadata.stack))
                 known.sampler.see(stack, found, result.detections)
-                records.append(_revise(known, sighting, animate=True, whole=True))
+                records.append(_revise(known, sighting, animate=True, sample=True))
+                records[-1].event.context_jpeg = context_jpeg()
             elif rules.limits.max_duration_s and sighting.duration_s >= rules.limits.max_duration_s:
                 records += self._end(track_id)
                 self._dismissed.add(track_id)
@@ -92,7 +91,7 @@ class EventBuilder:
                 if (filmed := known.animated < len(sighting.crops) == _MAX_CROPS) or _news(
                     known.record.event, sighting
                 ):
-                    records.append(_revise(known, sighting, animate=filmed, whole=False))
+                    records.append(_revise(known, sighting, animate=filmed, sample=False))
         if crop_due:
             self._recent.append(frame)
         return records
@@ -135,21 +134,18 @@ class EventBuilder:
         # A file that is read again to its end gives the whole event, which must replace one that a stop cut short.
         known.record.revision += not cut_short
         known.record.event.ended = True
-        return [_revise(known, sighting, animate=not cut_short, whole=True)]
+        return [_revise(known, sighting, animate=not cut_short, sample=True)]
 
 
-def _revise(known: _Open, sighting: Sighting, animate: bool, whole: bool) -> Record:
-    """The next revision. Unless `whole`, it brings only a new animation, if any, since links are poor."""
+def _revise(known: _Open, sighting: Sighting, animate: bool, sample: bool) -> Record:
+    """The next revision. Links are poor, so it brings only the pictures that have changed."""
     known.record.revision += 1
     sighting.describe(known.record.event)
     record = Record()
     record.CopyFrom(known.record)
     if animate and known.animated < len(sighting.crops):
-        known.crop_webp, known.animated = pictures.animation(sighting.crops), len(sighting.crops)
-    if animate or whole:
-        record.event.crop_webp = known.crop_webp
-    if whole:
-        record.event.context_jpeg = known.context_jpeg
+        record.event.crop_webp, known.animated = pictures.animation(sighting.crops), len(sighting.crops)
+    if sample:
         record.event.stack_crops.CopyFrom(known.sampler.crops)
     return record
 

@@ -25,17 +25,17 @@ _sym_db = _symbol_database.Default()
 from motewatch_proto.v1 import control_pb2 as motewatch__proto_dot_v1_dot_control__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n motewatch_proto/v1/records.proto\x12\x12motewatch_proto.v1\x1a motewatch_proto/v1/control.proto\"\xb3\x02\n\x06Record\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\r\x12\x0e\n\x06\x63\x61mera\x18\x03 \x01(\t\x12\x0f\n\x07time_us\x18\x04 \x01(\x03\x12*\n\x05\x65vent\x18\x05 \x01(\x0b\x32\x19.motewatch_proto.v1.EventH\x00\x12,\n\x06notice\x18\x06 \x01(\x0b\x32\x1a.motewatch_proto.v1.NoticeH\x00\x12.\n\x07preview\x18\x07 \x01(\x0b\x32\x1b.motewatch_proto.v1.PreviewH\x00\x12*\n\x05watch\x18\x08 \x01(\x0b\x32\x19.motewatch_proto.v1.WatchH\x00\x12,\n\x06report\x18\t \x01(\x0b\x32\x1a.motewatch_proto.v1.ReportH\x00\x42\x06\n\x04\x62ody\"\xfc\x02\n\x05\x45vent\x12\r\n\x05\x65nded\x18\x01 \x01(\x08\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x15\n\rsource_time_s\x18\x03 \x01(\x01\x12\x12\n\nclass_name\x18\x04 \x01(\t\x12\r\n\x05score\x18\x05 \x01(\x01\x12\x10\n\x08width_px\x18\x06 \x01(\x01\x12\x11\n\theight_px\x18\x07 \x01(\x01\x12\x12\n\nspeed_px_s\x18\x08 \x01(\x01\x12\x16\n\x0e\x66rame_width_px\x18\t \x01(\r\x12\x17\n\x0f\x66rame_height_px\x18\n \x01(\r\x12-\n\x05trail\x18\x0b \x03(\x0b\x32\x1e.motewatch_proto.v1.TrailPoint\x12\r\n\x05zones\x18\x0c \x03(\t\x12\x10\n\x08model_id\x18\r \x01(\t\x12\x14\n\x0c\x63ontext_jpeg\x18\x0e \x01(\x0c\x12\x11\n\tcrop_webp\x18\x0f \x01(\x0c\x12\x33\n\x0bstack_crops\x18\x10 \x01(\x0b\x32\x1e.motewatch_proto.v1.StackCrops\"I\n\nStackCrops\x12\r\n\x05stack\x18\x01 \x01(\t\x12,\n\x05\x63rops\x18\x02 \x03(\x0b\x32\x1d.motewatch_proto.v1.StackCrop\"@\n\tStackCrop\x12\x0b\n\x03png\x18\x01 \x01(\x0c\x12&\n\x05\x62oxes\x18\x02 \x03(\x0b\x32\x17.motewatch_proto.v1.Box\"?\n\x03\x42ox\x12\x0c\n\x04left\x18\x01 \x01(\x02\x12\x0b\n\x03top\x18\x02 \x01(\x02\x12\r\n\x05right\x18\x03 \x01(\x02\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x02\"2\n\nTrailPoint\x12\x0e\n\x06time_s\x18\x01 \x01(\x02\x12\t\n\x01x\x18\x02 \x01(\x02\x12\t\n\x01y\x18\x03 \x01(\x02\"G\n\x06Notice\x12,\n\x04kind\x18\x01 \x01(\x0e\x32\x1e.motewatch_proto.v1.NoticeKind\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x17\n\x07Preview\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\"\x1b\n\x05Watch\x12\x12\n\nduration_s\x18\x01 \x01(\x01\"\xbc\x01\n\x06Report\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x35\n\x06status\x18\x02 \x01(\x0b\x32%.motewatch_proto.v1.GetStatusResponse\x12-\n\x06trails\x18\x03 \x03(\x0b\x32\x1d.motewatch_proto.v1.LiveTrail\x12.\n\x08progress\x18\x04 \x01(\x0b\x32\x1c.motewatch_proto.v1.Progress\x12\r\n\x05\x62\x61tch\x18\x05 \x01(\x08\"X\n\tLiveTrail\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12)\n\x06points\x18\x03 \x03(\x0b\x32\x19.motewatch_proto.v1.Point\"\x90\x02\n\x07\x43ommand\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12\x1e\n\x11\x65xpected_revision\x18\x03 \x01(\x04H\x01\x88\x01\x01\x12\x31\n\tset_zones\x18\x04 \x01(\x0b\x32\x1c.motewatch_proto.v1.SetZonesH\x00\x12\x39\n\rinstall_model\x18\x05 \x01(\x0b\x32 .motewatch_proto.v1.InstallModelH\x00\x12<\n\x0froll_back_model\x18\x06 \x01(\x0b\x32!.motewatch_proto.v1.RollBackModelH\x00\x42\x08\n\x06\x63hangeB\x14\n\x12_expected_revision\"l\n\x08SetZones\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\'\n\x05zones\x18\x02 \x03(\x0b\x32\x18.motewatch_proto.v1.Zone\x12\'\n\x05masks\x18\x03 \x03(\x0b\x32\x18.motewatch_proto.v1.Zone\"b\n\x0cInstallModel\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x04\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\r\n\x05\x63hunk\x18\x04 \x01(\x0c\x12\x0f\n\x07watch_s\x18\x05 \x01(\x01\"\x0f\n\rRollBackModel\"q\n\x08Progress\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12(\n\x05stage\x18\x02 \x01(\x0e\x32\x19.motewatch_proto.v1.Stage\x12\x16\n\x0ereceived_bytes\x18\x03 \x01(\x04\x12\x0f\n\x07problem\x18\x04 \x01(\t\"e\n\x05Reply\x12-\n\x08receipts\x18\x01 \x03(\x0b\x32\x1b.motewatch_proto.v1.Receipt\x12-\n\x08\x63ommands\x18\x02 \x03(\x0b\x32\x1b.motewatch_proto.v1.Command\":\n\x07Receipt\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\r\x12\x11\n\trejection\x18\x03 \x01(\t*\xf1\x01\n\nNoticeKind\x12\x1b\n\x17NOTICE_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13NOTICE_KIND_OFFLINE\x10\x01\x12\x16\n\x12NOTICE_KIND_FROZEN\x10\x02\x12\x17\n\x13NOTICE_KIND_COVERED\x10\x03\x12\x18\n\x14NOTICE_KIND_DEGRADED\x10\x04\x12\x19\n\x15NOTICE_KIND_RECOVERED\x10\x05\x12\x16\n\x12NOTICE_KIND_LOSSES\x10\x06\x12\x17\n\x13NOTICE_KIND_FAILING\x10\x07\x12\x16\n\x12NOTICE_KIND_SILENT\x10\x08*m\n\x05Stage\x12\x15\n\x11STAGE_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTAGE_RECEIVING\x10\x01\x12\x12\n\x0eSTAGE_APPLYING\x10\x02\x12\x11\n\rSTAGE_APPLIED\x10\x03\x12\x11\n\rSTAGE_REFUSED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n motewatch_proto/v1/records.proto\x12\x12motewatch_proto.v1\x1a motewatch_proto/v1/control.proto\"\xb3\x02\n\x06Record\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\r\x12\x0e\n\x06\x63\x61mera\x18\x03 \x01(\t\x12\x0f\n\x07time_us\x18\x04 \x01(\x03\x12*\n\x05\x65vent\x18\x05 \x01(\x0b\x32\x19.motewatch_proto.v1.EventH\x00\x12,\n\x06notice\x18\x06 \x01(\x0b\x32\x1a.motewatch_proto.v1.NoticeH\x00\x12.\n\x07preview\x18\x07 \x01(\x0b\x32\x1b.motewatch_proto.v1.PreviewH\x00\x12*\n\x05watch\x18\x08 \x01(\x0b\x32\x19.motewatch_proto.v1.WatchH\x00\x12,\n\x06report\x18\t \x01(\x0b\x32\x1a.motewatch_proto.v1.ReportH\x00\x42\x06\n\x04\x62ody\"\xfc\x02\n\x05\x45vent\x12\r\n\x05\x65nded\x18\x01 \x01(\x08\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x15\n\rsource_time_s\x18\x03 \x01(\x01\x12\x12\n\nclass_name\x18\x04 \x01(\t\x12\r\n\x05score\x18\x05 \x01(\x01\x12\x10\n\x08width_px\x18\x06 \x01(\x01\x12\x11\n\theight_px\x18\x07 \x01(\x01\x12\x12\n\nspeed_px_s\x18\x08 \x01(\x01\x12\x16\n\x0e\x66rame_width_px\x18\t \x01(\r\x12\x17\n\x0f\x66rame_height_px\x18\n \x01(\r\x12-\n\x05trail\x18\x0b \x03(\x0b\x32\x1e.motewatch_proto.v1.TrailPoint\x12\r\n\x05zones\x18\x0c \x03(\t\x12\x10\n\x08model_id\x18\r \x01(\t\x12\x14\n\x0c\x63ontext_jpeg\x18\x0e \x01(\x0c\x12\x11\n\tcrop_webp\x18\x0f \x01(\x0c\x12\x33\n\x0bstack_crops\x18\x10 \x01(\x0b\x32\x1e.motewatch_proto.v1.StackCrops\"I\n\nStackCrops\x12\r\n\x05stack\x18\x01 \x01(\t\x12,\n\x05\x63rops\x18\x02 \x03(\x0b\x32\x1d.motewatch_proto.v1.StackCrop\"@\n\tStackCrop\x12\x0b\n\x03png\x18\x01 \x01(\x0c\x12&\n\x05\x62oxes\x18\x02 \x03(\x0b\x32\x17.motewatch_proto.v1.Box\"?\n\x03\x42ox\x12\x0c\n\x04left\x18\x01 \x01(\x02\x12\x0b\n\x03top\x18\x02 \x01(\x02\x12\r\n\x05right\x18\x03 \x01(\x02\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x02\"2\n\nTrailPoint\x12\x0e\n\x06time_s\x18\x01 \x01(\x02\x12\t\n\x01x\x18\x02 \x01(\x02\x12\t\n\x01y\x18\x03 \x01(\x02\"V\n\x06Notice\x12,\n\x04kind\x18\x01 \x01(\x0e\x32\x1e.motewatch_proto.v1.NoticeKind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05\x61gent\x18\x03 \x01(\t\"\x17\n\x07Preview\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\"\x1b\n\x05Watch\x12\x12\n\nduration_s\x18\x01 \x01(\x01\"\xcf\x01\n\x06Report\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x35\n\x06status\x18\x02 \x01(\x0b\x32%.motewatch_proto.v1.GetStatusResponse\x12-\n\x06trails\x18\x03 \x03(\x0b\x32\x1d.motewatch_proto.v1.LiveTrail\x12.\n\x08progress\x18\x04 \x01(\x0b\x32\x1c.motewatch_proto.v1.Progress\x12\r\n\x05\x62\x61tch\x18\x05 \x01(\x08\x12\x11\n\tpreview_s\x18\x06 \x01(\x01\"X\n\tLiveTrail\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12)\n\x06points\x18\x03 \x03(\x0b\x32\x19.motewatch_proto.v1.Point\"\x90\x02\n\x07\x43ommand\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12\x1e\n\x11\x65xpected_revision\x18\x03 \x01(\x04H\x01\x88\x01\x01\x12\x31\n\tset_zones\x18\x04 \x01(\x0b\x32\x1c.motewatch_proto.v1.SetZonesH\x00\x12\x39\n\rinstall_model\x18\x05 \x01(\x0b\x32 .motewatch_proto.v1.InstallModelH\x00\x12<\n\x0froll_back_model\x18\x06 \x01(\x0b\x32!.motewatch_proto.v1.RollBackModelH\x00\x42\x08\n\x06\x63hangeB\x14\n\x12_expected_revision\"l\n\x08SetZones\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\'\n\x05zones\x18\x02 \x03(\x0b\x32\x18.motewatch_proto.v1.Zone\x12\'\n\x05masks\x18\x03 \x03(\x0b\x32\x18.motewatch_proto.v1.Zone\"b\n\x0cInstallModel\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x04\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\r\n\x05\x63hunk\x18\x04 \x01(\x0c\x12\x0f\n\x07watch_s\x18\x05 \x01(\x01\"\x0f\n\rRollBackModel\"q\n\x08Progress\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12(\n\x05stage\x18\x02 \x01(\x0e\x32\x19.motewatch_proto.v1.Stage\x12\x16\n\x0ereceived_bytes\x18\x03 \x01(\x04\x12\x0f\n\x07problem\x18\x04 \x01(\t\"e\n\x05Reply\x12-\n\x08receipts\x18\x01 \x03(\x0b\x32\x1b.motewatch_proto.v1.Receipt\x12-\n\x08\x63ommands\x18\x02 \x03(\x0b\x32\x1b.motewatch_proto.v1.Command\":\n\x07Receipt\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\r\x12\x11\n\trejection\x18\x03 \x01(\t*\xf1\x01\n\nNoticeKind\x12\x1b\n\x17NOTICE_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13NOTICE_KIND_OFFLINE\x10\x01\x12\x16\n\x12NOTICE_KIND_FROZEN\x10\x02\x12\x17\n\x13NOTICE_KIND_COVERED\x10\x03\x12\x18\n\x14NOTICE_KIND_DEGRADED\x10\x04\x12\x19\n\x15NOTICE_KIND_RECOVERED\x10\x05\x12\x16\n\x12NOTICE_KIND_LOSSES\x10\x06\x12\x17\n\x13NOTICE_KIND_FAILING\x10\x07\x12\x16\n\x12NOTICE_KIND_SILENT\x10\x08*m\n\x05Stage\x12\x15\n\x11STAGE_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTAGE_RECEIVING\x10\x01\x12\x12\n\x0eSTAGE_APPLYING\x10\x02\x12\x11\n\rSTAGE_APPLIED\x10\x03\x12\x11\n\rSTAGE_REFUSED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'motewatch_proto.v1.records_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_NOTICEKIND']._serialized_start=2230
-  _globals['_NOTICEKIND']._serialized_end=2471
-  _globals['_STAGE']._serialized_start=2473
-  _globals['_STAGE']._serialized_end=2582
+  _globals['_NOTICEKIND']._serialized_start=2264
+  _globals['_NOTICEKIND']._serialized_end=2505
+  _globals['_STAGE']._serialized_start=2507
+  _globals['_STAGE']._serialized_end=2616
   _globals['_RECORD']._serialized_start=91
   _globals['_RECORD']._serialized_end=398
   _globals['_EVENT']._serialized_start=401
@@ -49,27 +49,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRAILPOINT']._serialized_start=989
   _globals['_TRAILPOINT']._serialized_end=1039
   _globals['_NOTICE']._serialized_start=1041
-  _globals['_NOTICE']._serialized_end=1112
-  _globals['_PREVIEW']._serialized_start=1114
-  _globals['_PREVIEW']._serialized_end=1137
-  _globals['_WATCH']._serialized_start=1139
-  _globals['_WATCH']._serialized_end=1166
-  _globals['_REPORT']._serialized_start=1169
-  _globals['_REPORT']._serialized_end=1357
-  _globals['_LIVETRAIL']._serialized_start=1359
-  _globals['_LIVETRAIL']._serialized_end=1447
-  _globals['_COMMAND']._serialized_start=1450
-  _globals['_COMMAND']._serialized_end=1722
-  _globals['_SETZONES']._serialized_start=1724
-  _globals['_SETZONES']._serialized_end=1832
-  _globals['_INSTALLMODEL']._serialized_start=1834
-  _globals['_INSTALLMODEL']._serialized_end=1932
-  _globals['_ROLLBACKMODEL']._serialized_start=1934
-  _globals['_ROLLBACKMODEL']._serialized_end=1949
-  _globals['_PROGRESS']._serialized_start=1951
-  _globals['_PROGRESS']._serialized_end=2064
-  _globals['_REPLY']._serialized_start=2066
-  _globals['_REPLY']._serialized_end=2167
-  _globals['_RECEIPT']._serialized_start=2169
-  _globals['_RECEIPT']._serialized_end=2227
+  _globals['_NOTICE']._serialized_end=1127
+  _globals['_PREVIEW']._serialized_start=1129
+  _globals['_PREVIEW']._serialized_end=1152
+  _globals['_WATCH']._serialized_start=1154
+  _globals['_WATCH']._serialized_end=1181
+  _globals['_REPORT']._serialized_start=1184
+  _globals['_REPORT']._serialized_end=1391
+  _globals['_LIVETRAIL']._serialized_start=1393
+  _globals['_LIVETRAIL']._serialized_end=1481
+  _globals['_COMMAND']._serialized_start=1484
+  _globals['_COMMAND']._serialized_end=1756
+  _globals['_SETZONES']._serialized_start=1758
+  _globals['_SETZONES']._serialized_end=1866
+  _globals['_INSTALLMODEL']._serialized_start=1868
+  _globals['_INSTALLMODEL']._serialized_end=1966
+  _globals['_ROLLBACKMODEL']._serialized_start=1968
+  _globals['_ROLLBACKMODEL']._serialized_end=1983
+  _globals['_PROGRESS']._serialized_start=1985
+  _globals['_PROGRESS']._serialized_end=2098
+  _globals['_REPLY']._serialized_start=2100
+  _globals['_REPLY']._serialized_end=2201
+  _globals['_RECEIPT']._serialized_start=2203
+  _globals['_RECEIPT']._serialized_end=2261
 # @@protoc_insertion_point(module_scope)

@@ -332,17 +332,21 @@ class Notice(_message.Message):
 
     KIND_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
     kind: Global___NoticeKind.ValueType
     message: _builtins.str
+    agent: _builtins.str
+    """For a notice about one agent of a site."""
     def __init__(
         self,
         *,
         kind: Global___NoticeKind.ValueType = ...,
         message: _builtins.str = ...,
+        agent: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "message", b"message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "kind", b"kind", "message", b"message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -401,10 +405,13 @@ class Report(_message.Message):
     TRAILS_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
     BATCH_FIELD_NUMBER: _builtins.int
+    PREVIEW_S_FIELD_NUMBER: _builtins.int
     agent: _builtins.str
     """The same for as long as the agent keeps its state folder."""
     batch: _builtins.bool
     """It reads only files and then exits, so its silence is no fault."""
+    preview_s: _builtins.float
+    """How often each camera takes a preview."""
     @_builtins.property
     def status(self) -> _control_pb2.GetStatusResponse:
         """Without the cameras' addresses and user names."""
@@ -423,10 +430,11 @@ class Report(_message.Message):
         trails: _abc.Iterable[Global___LiveTrail] | None = ...,
         progress: Global___Progress | None = ...,
         batch: _builtins.bool = ...,
+        preview_s: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "status", b"status"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "batch", b"batch", "progress", b"progress", "status", b"status", "trails", b"trails"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "batch", b"batch", "preview_s", b"preview_s", "progress", b"progress", "status", b"status", "trails", b"trails"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

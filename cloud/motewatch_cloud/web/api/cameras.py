@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from motewatch_cloud.clock import HOUR_US, now_us, to_datetime
-from motewatch_cloud.fleet import presence
+from motewatch_cloud.fleet import commands, presence
 from motewatch_cloud.fleet.overview import Camera, Overview, Site
 from motewatch_cloud.schemas import Page
 from motewatch_cloud.store import reading, tables, tallies, verdicts
@@ -14,7 +14,13 @@ from motewatch_cloud.store.database import Store
 from motewatch_cloud.store.filters import Filter, Name
 from motewatch_cloud.web.api.events import Part
 
-Hours = Annotated[int, Query(ge=1, le=24 * 366, description="The present hour of the clock, and this many before it.")]
+Hours = Annotated[int, Field(ge=1, le=24 * 366, description="The present hour of the clock, and this many before it.")]
+
+
+class Period(BaseModel, extra="forbid"):
+    hours: Hours = 24
+    site: Name | None = None
+    camera: Name | None = None
 
 
 class FalseAlarms(BaseModel):
@@ -44,6 +50,7 @@ def router(store: Store, stale_s: float) -> APIRouter:
         """Take its silent agents and their cameras off the wall, until they report again. Its events stay."""
         with store.writing() as connection:
             presence.forget_silent(connection, site, stale_s)
+            commands.cancel_orphans(connection)
 
     @api.get("/cameras")
     def cameras(site: Name | None = None) -> Page[Camera]:
@@ -56,9 +63,9 @@ def router(store: Store, stale_s: float) -> APIRouter:
         return Response(row["content"], media_type="image/jpeg")
 
     @api.get("/false-alarms")
-    def false_alarms(hours: Hours = 24, site: Name | None = None, camera: Name | None = None) -> Page[FalseAlarms]:
+    def false_alarms(wanted: Annotated[Period, Query()]) -> Page[FalseAlarms]:
         """For each camera that was watched or had an event."""
-        only = {name: value for name, value in (("site", site), ("camera", camera)) if value}
+        only = wanted.model_dump(exclude={"hours"}, exclude_none=True)
         items = [
             FalseAlarms(
                 **{name: row[name] for name in ("site", "camera", "events", "real")},
@@ -66,7 +73,7 @@ def router(store: Store, stale_s: float) -> APIRouter:
                 false_alarms=row["false_alarm"],
                 per_hour=int(row["false_alarm"]) / watched_hours if watched_hours else None,
             )
-            for row in tallies.since(store, _first_hour_us(hours), **only)
+            for row in tallies.since(store, _first_hour_us(wanted.hours), **only)
         ]
         return Page(items=items)
 

@@ -82,8 +82,9 @@ def router(store: Store, stale_s: float) -> APIRouter:
         with TemporaryFile() as file:
             async for chunk in request.stream():
                 file.write(chunk)
-            if not file.tell():
-                raise HTTPException(422, "the file is empty.")
+            file.seek(0)
+            if file.read(1) != b"\x08":  # The tag of its first field. Agents check the rest.
+                raise HTTPException(422, "that is not an ONNX file. Choose the model.onnx that a run wrote.")
             return Model.model_validate(await run_in_threadpool(models.add, store, name, file))
 
     @api.post("/rollouts", status_code=202)
@@ -118,7 +119,9 @@ def router(store: Store, stale_s: float) -> APIRouter:
         with store.writing() as connection:
             cancelled = commands.cancel(connection, tables.commands.c.id == change_id, "an operator cancelled it.")
         if (found := change(change_id)).state != "cancelled" and not cancelled:
-            raise ConflictError(f"the change is already {found.state}.")
+            raise ConflictError(
+                f"the change is already {found.state}." + " Roll back to end the trial." * (found.state == "applying")
+            )
         return found
 
     return api

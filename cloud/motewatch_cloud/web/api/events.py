@@ -58,6 +58,7 @@ class Bar(BaseModel):
 
 class Judgement(BaseModel, extra="forbid"):
     verdict: Verdict | None = Field(description="Null takes it back.")
+    replaces: Verdict | None = Field(None, description="If given, even as null, any other verdict is left, with 409.")
 
 
 def router(store: Store) -> APIRouter:
@@ -105,7 +106,8 @@ def router(store: Store) -> APIRouter:
     @api.put("/events/{site}/{event_id}/verdict")
     def set_verdict(site: Part, event_id: Part, judgement: Judgement) -> Event:
         """An event with a verdict is never deleted, and `motewatch learn` trains on it."""
-        return Event.of(judge(store, site, event_id, judgement.verdict))
+        allowed = (judgement.replaces, judgement.verdict) if "replaces" in judgement.model_fields_set else None
+        return Event.of(judge(store, site, event_id, judgement.verdict, allowed))
 
     @api.get("/events/{site}/{event_id}/{kind}", response_class=Response)
     def picture(site: Part, event_id: Part, kind: Literal["context", "crop", "stacks"], v: str = "") -> Response:

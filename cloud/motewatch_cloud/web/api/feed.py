@@ -54,7 +54,7 @@ class _Feed:
                             yield news
                     if time.monotonic() - said_s > _BEAT_S:
                         said_s = time.monotonic()
-                        yield format_sse_event(comment="alive", id=str(after))
+                        yield format_sse_event(event="alive", data_str="{}", id=str(after))
                     await asyncio.sleep(_POLL_S if after >= self._last else 0)
         finally:
             self.listeners -= 1
@@ -84,7 +84,10 @@ def router(store: Store, stop: Flag) -> APIRouter:
     def live_feed(
         wanted: Annotated[Listening, Query()], last_event_id: Annotated[int | None, Header(ge=0, lt=2**62)] = None
     ) -> EventSourceResponse:
-        """`ready`, then an `event` whenever one is stored, revised or judged, and each `notice`, as in the lists."""
+        """`ready`, then an `event` whenever one is stored, revised or judged, and each `notice`, as in the lists.
+
+        When there is nothing to tell, `alive` comes every 5 s.
+        """
         if feed.listeners >= MAX_LISTENERS:
             raise HTTPException(503, f"{MAX_LISTENERS} clients are listening already.")
         last = reading.last_change(store)

@@ -1,20 +1,28 @@
 """How the aggregator itself is doing: its alerts, and the messages that it set aside."""
 
-from collections.abc import Collection
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 
+from motewatch_cloud.alerts.outbox import Outbox
+from motewatch_cloud.alerts.settings import AlertSettings
 from motewatch_cloud.clock import now_us
+from motewatch_cloud.errors import NotFoundError
+from motewatch_cloud.health import Health
 from motewatch_cloud.schemas import Page, Time
 from motewatch_cloud.store import reading, tables
 from motewatch_cloud.store.database import Store
 
 
+class Status(BaseModel):
+    problem: str = Field(description="Why the aggregator is not ready. Until it is, sites will seem silent.")
+
+
 class Receiver(BaseModel):
     name: str
+    rules: list[str]
     waiting: int = Field(description="Alerts that are due and have not been taken.")
     last_sent: Time | None = Field(
         description="When the latest alert that it took was raised, if in the last two days."
@@ -30,18 +38,34 @@ class Reject(BaseModel):
     size_bytes: int
 
 
-def router(store: Store, receivers: Collection[str]) -> APIRouter:
+def router(store: Store, settings: AlertSettings, health: Health, outbox: Outbox) -> APIRouter:
     api = APIRouter(tags=["upkeep"])
+
+    @api.get("/status")
+    async def status() -> Status:
+        return Status(problem=health.problem)
+
+    @api.post("/receivers/{name:path}/test", status_code=202)
+    def test_receiver(name: str) -> None:
+        """Queue an alert of the type `test` for it."""
+        if name not in settings.receivers:
+            raise NotFoundError("there is no such receiver.")
+        with store.writing() as connection:
+            outbox.test(connection, name)
+        outbox.committed()
 
     @api.get("/receivers")
     def list_receivers() -> Page[Receiver]:
-        outbox, items = tables.outbox.c, []
-        for name in receivers:
-            own = select(outbox.time_us).filter_by(receiver=name)
-            due = own.filter_by(state="pending").where(outbox.due_us <= now_us()).with_only_columns(func.count())
-            last_sent = store.value(own.filter_by(state="sent").order_by(outbox.number.desc()).limit(1))
+        columns, items = tables.outbox.c, []
+        for name in settings.receivers:
+            own = select(columns.time_us).filter_by(receiver=name)
+            due = own.filter_by(state="pending").where(columns.due_us <= now_us()).with_only_columns(func.count())
+            last_sent = store.value(own.filter_by(state="sent").order_by(columns.number.desc()).limit(1))
             problem = store.value(select(tables.receivers.c.problem).filter_by(name=name)) or ""
-            items.append(Receiver(name=name, waiting=store.value(due), last_sent=last_sent, problem=problem))
+            rules = [rule for rule in settings.alerts if name in settings.receivers_of(rule)]
+            items.append(
+                Receiver(name=name, rules=rules, waiting=store.value(due), last_sent=last_sent, problem=problem)
+            )
         return Page(items=items)
 
     @api.get("/rejects")

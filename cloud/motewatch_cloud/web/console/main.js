@@ -4,6 +4,7 @@ import { every, get, send } from "./core/api.js";
 import { chip, fill, h } from "./core/dom.js";
 import { canOperate, fleet, health, isCurrent, onFleet } from "./core/fleet.js";
 import { count, timeOfDay, when } from "./core/format.js";
+import { unsavedVerdicts } from "./core/verdicts.js";
 import { cameraPage } from "./views/camera.js";
 import { camerasPage } from "./views/cameras.js";
 import { eventsPage } from "./views/events.js";
@@ -47,17 +48,18 @@ function showSummary() {
       ? [
           silent > 0 && h("a", { href: "#/sites" }, chip("bad", `${count(silent, "site")} silent`)),
           alertsFailing && h("a", { href: "#/sites" }, chip("bad", "alerts failing")),
-          down > 0 && h("a", { href: "#/cameras" }, chip("bad", `${down} down`)),
-          warned > 0 && h("a", { href: "#/cameras" }, chip("warn", `${warned} impaired`)),
+          down > 0 && h("a", { href: "#/?only=attention" }, chip("bad", `${down} down`)),
+          warned > 0 && h("a", { href: "#/?only=attention" }, chip("warn", `${warned} impaired`)),
           chip(live ? "good" : "idle", `${live} of ${tones.length} live`),
           !canOperate() && chip("idle", "read only"),
         ]
       : chip(fleet.problem ? "bad" : "idle", fleet.problem ? "disconnected" : "connecting"),
   );
+  const kept = unsavedVerdicts() ? ` Keep it open: ${count(unsavedVerdicts(), "verdict")} still to save.` : "";
   const since = fleet.loaded ? ` Nothing here is newer than ${when(fleet.readAt)}.` : "";
   fill(
     part("banner"),
-    `${fleet.problem}${since} Check that it is running and that this screen is on the network. This page keeps trying.`,
+    `${fleet.problem}${since} Check the aggregator's log, and this screen's network. This page keeps trying.${kept}`,
   );
   part("banner").hidden = !fleet.problem;
   part("clock").textContent = timeOfDay(Date.now());

@@ -21,6 +21,7 @@ def upgrade() -> None:
     op.add_column("events", Column("verdict", Text))
     op.add_column("events", Column("judged_us", BigInteger))
     op.add_column("notices", Column("change", BigInteger, nullable=False, server_default="0"))
+    op.add_column("notices", Column("agent", Text, nullable=False, server_default=""))
     op.execute("INSERT INTO counter VALUES (1, 0)")
     _fill_in()
     _new_indexes()
@@ -56,7 +57,7 @@ def _new_tables() -> None:
     )
     _create("models", {"sha256": Text}, name=Text, size_bytes=big, time_us=big)
     _create("model_parts", {"sha256": Text, "start": big}, time_us=big, content=blob)
-    texts = dict.fromkeys(("id", "receiver", "topic", "payload", "state"), Text)
+    texts = dict.fromkeys(("id", "receiver", "series", "topic", "payload", "state"), Text)
     _create("outbox", {"number": big}, (), **texts, time_us=big, due_us=big, refusals=Integer)
     _create("cooldowns", {"key": Text}, until_us=big, latest_us=big, deferred=Text)
     _create("receivers", {"name": Text}, holder=Text, until_us=big, problem=Text)
@@ -74,6 +75,7 @@ def _new_indexes() -> None:
         "watches_by_age": "stored_us",
         "deleted_by_time": "time_us",
         "commands_by_state": "state",
+        "outbox_by_id": "id",
         "outbox_by_receiver": "receiver state number",
     }.items():
         op.create_index(name, name.partition("_by_")[0], columns.split())

@@ -4,6 +4,7 @@ import { address, get } from "./api.js";
 
 const RETRY_MS = 2000;
 const RESUME_MS = 600_000;
+const STALLED_MS = 15_000;
 const REDRAW_MS = 100;
 
 export const eventKey = (event) => `${event.site}/${event.id}`;
@@ -103,9 +104,21 @@ export class EventList {
     );
     const again = () => {
       source.close();
+      clearTimeout(this.#retry);
       this.#retry = setTimeout(() => this.#listen(), RETRY_MS);
     };
-    const note = (message) => ([this.#lastId, this.#heardAt] = [message.lastEventId, Date.now()]);
+    // The server speaks every few seconds, so a quiet feed is a broken one, whatever the socket thinks.
+    const expectMore = () => {
+      clearTimeout(this.#retry);
+      this.#retry = setTimeout(() => this.#listen(), STALLED_MS);
+    };
+    const note = (message) => {
+      [this.#lastId, this.#heardAt] = [message.lastEventId, Date.now()];
+      expectMore();
+    };
+    expectMore();
+    source.addEventListener("alive", note);
+    source.addEventListener("notice", note);
     source.addEventListener("ready", (message) => {
       note(message);
       if (!resumes) reading = this.reload().then(() => this.problem && again());

@@ -1,7 +1,7 @@
 // The sites and cameras, kept fresh for every page.
 
 import { every, get, withQuery } from "./api.js";
-import { byName } from "./format.js";
+import { byName, sentence } from "./format.js";
 
 export const fleet = Object.assign(new EventTarget(), {
   loaded: false,
@@ -14,7 +14,7 @@ export const fleet = Object.assign(new EventTarget(), {
 });
 
 const SESSION_MS = 3_600_000;
-const TRUSTED_MS = 6000;
+const TRUSTED_MS = 8000;
 
 export const canOperate = () => fleet.session?.role === "operator";
 export const isCurrent = () => !fleet.problem && Date.now() - fleet.readAt < TRUSTED_MS;
@@ -40,6 +40,9 @@ export const refreshFleet = every(1000, undefined, async () => {
   try {
     const askedAt = Date.now();
     if (askedAt - sessionAt > SESSION_MS) [fleet.session, sessionAt] = [await get("session"), askedAt];
+    const status = await get("status");
+    // Every site would seem silent, and none is to blame.
+    if (status.problem) throw new Error(`${sentence(status.problem)}. Events wait at their sites.`);
     const [sites, cameras] = await Promise.all([get("sites"), get("cameras")]);
     Object.assign(fleet, {
       loaded: true,

@@ -5,13 +5,33 @@ import { fleet, health, isCurrent } from "../core/fleet.js";
 import { sentence, span, when } from "../core/format.js";
 
 const STALE_S = 15;
+const LOAD_MS = 20_000;
+const AT_ONCE = 3;
+
+const shown = new Set();
+let loading = 0;
 
 const watcher = new IntersectionObserver(
   (changes) => {
-    for (const { target, isIntersecting } of changes) target.setVisible(isIntersecting);
+    for (const { target, isIntersecting } of changes) isIntersecting ? shown.add(target) : shown.delete(target);
+    loadNext();
   },
   { rootMargin: "300px" },
 );
+
+// A few at a time, the longest unrenewed first, so that on a slow link pictures do not crowd out events and health.
+function loadNext() {
+  const behind = [...shown].filter((element) => element.isBehind()).sort((a, b) => a.askedAt - b.askedAt);
+  for (const element of behind.slice(0, AT_ONCE - loading)) {
+    loading++;
+    element.load().finally(() => {
+      loading--;
+      loadNext();
+    });
+  }
+}
+
+fleet.addEventListener("change", () => setTimeout(loadNext));
 
 export function preview(signal) {
   const image = h("img", { alt: "", draggable: "false" });
@@ -19,16 +39,21 @@ export function preview(signal) {
   const heads = h("div.heads");
   const notice = h("div.notice");
   const element = h("div.preview", h("div.picture", image, trails, heads), notice);
-  let camera, visible, wanted, shownAt;
+  let camera, askedFor, shownAt, busy;
 
-  image.addEventListener("load", () => {
-    shownAt = wanted.takenAt;
-    set(element, { "--ratio": image.naturalWidth / image.naturalHeight });
-    element.update(camera);
-  });
+  element.askedAt = 0;
+  element.isBehind = () => !busy && camera?.preview_url && camera.preview_time !== askedFor;
 
-  element.setVisible = (now) => {
-    visible = now;
+  element.load = async () => {
+    const takenAt = fleet.readAt - 1000 * camera.preview_age_s;
+    [busy, askedFor, element.askedAt] = [true, camera.preview_time, Date.now()];
+    const loaded = await new Promise((resolve) => {
+      [image.onload, image.onerror] = [() => resolve(true), () => resolve(false)];
+      setTimeout(resolve, LOAD_MS, false);
+      image.src = `${camera.preview_url}&v=${encodeURIComponent(askedFor)}`;
+    });
+    [busy, shownAt] = [false, loaded ? takenAt : undefined];
+    if (loaded) set(element, { "--ratio": image.naturalWidth / image.naturalHeight });
     element.update(camera);
   };
 
@@ -37,11 +62,7 @@ export function preview(signal) {
   element.update = (latest) => {
     camera = latest;
     if (!camera) return;
-    if (visible && camera.preview_url && image.complete && camera.preview_time !== wanted?.time) {
-      wanted = { time: camera.preview_time, takenAt: fleet.readAt - 1000 * camera.preview_age_s };
-      image.src = `${camera.preview_url}&v=${encodeURIComponent(camera.preview_time)}`;
-    }
-    const live = isCurrent() && camera.live && element.ageS() < Math.max(STALE_S, camera.preview_age_s + 5);
+    const live = isCurrent() && camera.live && element.ageS() < camera.preview_age_s + STALE_S;
     const [tone, word] = health(camera);
     set(element, { "data-live": String(live), "data-tone": tone });
     const last = camera.preview_time
@@ -64,6 +85,9 @@ export function preview(signal) {
   };
 
   watcher.observe(element);
-  signal.addEventListener("abort", () => watcher.unobserve(element));
+  signal.addEventListener("abort", () => {
+    watcher.unobserve(element);
+    shown.delete(element);
+  });
   return element;
 }

@@ -5,7 +5,7 @@ import { cameraLink, canOperate } from "../core/fleet.js";
 import { span, when } from "../core/format.js";
 import { eventChips, eventLink, eventPictures, sizePx } from "./event.js";
 
-export function review(judge, close) {
+export function review(reviewer, close) {
   const [heading, buttons, facts] = [h("header"), h("div.verdicts"), h("dl.facts")];
   const keys = h(
     "p.keys.dim",
@@ -18,8 +18,15 @@ export function review(judge, close) {
     h("kbd", "Z"),
     " takes the last one back",
   );
+  const undo = h("button", { onclick: () => reviewer.undo() }, "Undo");
+  const moves = h(
+    "div.moves",
+    h("button", { onclick: () => reviewer.step(-1) }, "‹ Newer"),
+    undo,
+    h("button", { onclick: () => reviewer.step(1) }, "Older ›"),
+  );
   const frame = h("div");
-  const element = h("article.review", heading, frame, buttons, facts, keys);
+  const element = h("article.review", heading, frame, buttons, moves, facts, keys);
   let pictures, shownLink;
 
   const button = (event, verdict, tone, label, key) =>
@@ -31,7 +38,7 @@ export function review(judge, close) {
     );
   buttons.addEventListener("click", ({ target }) => {
     const pressed = target.closest("button");
-    if (pressed) judge(pressed.ariaPressed === "true" ? null : pressed.dataset.verdict);
+    if (pressed) reviewer.judge(pressed.ariaPressed === "true" ? null : pressed.dataset.verdict);
   });
 
   element.update = (event) => {
@@ -39,6 +46,7 @@ export function review(judge, close) {
     if (eventLink(event) !== shownLink) frame.replaceChildren((pictures = eventPictures()));
     shownLink = eventLink(event);
     pictures.update(event);
+    undo.disabled = !reviewer.canUndo;
     fill(
       heading,
       h("button.quiet.back", { onclick: close }, "‹ List"),

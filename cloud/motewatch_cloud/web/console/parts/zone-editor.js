@@ -42,6 +42,8 @@ export function zoneEditor(place, signal) {
     change = null,
     busy = false;
 
+  let sentAs = drafts.get(key)?.sentAs;
+
   element.layer = shapeLayer({ edited, finished: finish });
 
   const editable = () =>
@@ -92,13 +94,15 @@ export function zoneEditor(place, signal) {
     busy = true;
     redraw();
     try {
+      // Our own earlier change makes way. A colleague's does not: the aggregator refuses ours, and says so.
+      if (change && isOpen(change) && change.id === sentAs) await send("DELETE", `changes/${change.id}`);
       change = await send("PUT", "zones", {
         ...place,
         revision: camera.revision,
         zones: of("zones"),
         masks: of("masks"),
       });
-      drafts.set(key, { base, shapes: structuredClone(shapes), sentAs: change.id });
+      drafts.set(key, { base, shapes: structuredClone(shapes), sentAs: (sentAs = change.id) });
     } catch (error) {
       toast(`Not applied. ${error.message}`);
     }
@@ -167,15 +171,17 @@ export function zoneEditor(place, signal) {
   function advice() {
     if (!canOperate()) return "Log in with the operator's token to change these.";
     if (camera?.revision == null) return "Only a camera of a running agent can be changed.";
-    if (drawing) return "Click each corner on the picture. Then click a corner again, or press Enter.";
+    if (drawing) return "Mark each corner on the picture, then finish the shape.";
     const watching = shapes.some((shape) => shape.kind === "zones");
     return `${watching ? "Only what enters a watch zone is reported" : "The whole view is watched"}, and nothing inside a mask.${shapes.length ? " Drag a corner to move it." : ""}`;
   }
 
   const follow = every(1000, signal, async () => {
-    const answer = await get("changes", { site: place.site, subject: place.camera, limit: 1 }).catch(() => null);
+    const answer = await get("changes", { site: place.site, subject: place.camera, limit: 10 }).catch(() => null);
     if (!answer || busy || (change && answer.items[0]?.time < change.time)) return;
-    change = answer.items[0] ?? null;
+    // While there is a drawing here, it is the fate of that one that is shown.
+    const own = drafts.get(key)?.sentAs;
+    change = answer.items.find(({ id }) => id === own) ?? answer.items[0] ?? null;
     if (change?.state === "applied" && drafts.get(key)?.sentAs === change.id) refreshFleet();
     showControls();
   });

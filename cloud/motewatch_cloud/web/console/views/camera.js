@@ -22,6 +22,7 @@ export function cameraPage(query, signal) {
     h("dl.facts"),
     h("div.event-list"),
   ];
+  const none = h("p.dim");
   const showEvents = keyed(latest, eventKey, eventCard);
   const events = new EventList(place, { page: 6, most: 6, signal, changed: show });
   let trails = [],
@@ -51,6 +52,7 @@ export function cameraPage(query, signal) {
     picture.update(camera);
     editor.update(camera);
     showEvents(events.items);
+    fill(none, events.loaded && !events.items.length && "Nothing has moved here yet.");
   }
 
   every(5000, signal, async () => {
@@ -87,6 +89,7 @@ export function cameraPage(query, signal) {
     "section.panel",
     h("header", h("h3", "Latest events"), h("a", { href: eventsLink(place) }, "All ›")),
     latest,
+    none,
   );
   return h(
     "div.camera-page",

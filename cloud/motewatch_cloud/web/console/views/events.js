@@ -1,30 +1,32 @@
 // The events under a filter, and their review.
 
-import { eventPath, get, send } from "../core/api.js";
-import { blank, fill, h, keyed, set, toast } from "../core/dom.js";
+import { get } from "../core/api.js";
+import { blank, fill, h, keyed, set } from "../core/dom.js";
 import { EventList, eventKey } from "../core/event-list.js";
-import { canOperate, onFleet } from "../core/fleet.js";
+import { onFleet } from "../core/fleet.js";
+import { Reviewer } from "../core/reviewer.js";
 import { eventCard } from "../parts/event.js";
 import { eventsLink, filterBar, filterOf } from "../parts/filters.js";
 import { review } from "../parts/review.js";
 import { timeline } from "../parts/timeline.js";
 
-const DAY_MS = 86_400_000;
-
 export function eventsPage(query, signal) {
   const filter = filterOf(query);
   const filters = filterBar(query);
-  const activity = timeline(
-    filter,
-    period,
-    (from, to) =>
-      eventsLink({ ...query, hours: null, since: new Date(from).toISOString(), until: new Date(to).toISOString() }),
+  const activity = timeline(query, signal);
+  const events = new EventList(filter, {
+    page: 50,
+    most: 400,
     signal,
-  );
+    changed: show,
+    heard: (event) => reviewer.refresh(event),
+  });
+  const reviewer = new Reviewer(events, { changed: show, saved: activity.refresh });
   const newer = h("button.more", { hidden: true, onclick: () => events.reload() }, "Back to the newest");
   const older = h("button.more", { hidden: true, onclick: () => events.loadOlder() }, "Show older events");
   const [list, empty, absent] = [h("div.event-list"), h("div"), h("div")];
-  const detail = review(judge, () => page.classList.remove("reviewing"));
+  const close = () => (history.state?.reviewing ? history.back() : page.classList.remove("reviewing"));
+  const detail = review(reviewer, close);
   const page = h(
     "div.events-page",
     filters,
@@ -33,98 +35,55 @@ export function eventsPage(query, signal) {
     h("div.detail", absent, detail),
   );
   const showList = keyed(list, eventKey, card);
-  const events = new EventList(filter, { page: 50, most: 400, signal, changed: show, heard: refresh });
-  const judged = [];
-  // It never moves by itself: a key meant for one event must not land on another.
-  let selected = null;
-  let saving = Promise.resolve();
+  let begun = Boolean(query.linked);
+  let unshown = null;
 
-  function period() {
-    const end = Date.parse(filter.until) || Date.now();
-    const oldest = events.loaded && !events.hasOlder && Date.parse(events.items.at(-1)?.time);
-    // With no period asked for: a day, or less for a system that is younger than that.
-    const usual = oldest > end - DAY_MS ? Math.min(oldest, end - DAY_MS / 96) : end - DAY_MS;
-    return [query.hours > 0 ? end - 3_600_000 * query.hours : Date.parse(filter.since) || usual, end];
-  }
+  // On a phone the review takes the list's place, and the browser's Back returns to the list.
+  addEventListener("popstate", () => page.classList.toggle("reviewing", Boolean(history.state?.reviewing)), { signal });
 
   function card() {
     const element = eventCard();
     const update = element.update;
     element.update = (event) => {
       update(event);
-      element.ariaCurrent = selected && eventKey(event) === eventKey(selected) ? "true" : null;
+      element.ariaCurrent = eventKey(event) === events.pinned ? "true" : null;
       element.onclick = (click) => {
         if (click.ctrlKey || click.metaKey || click.shiftKey) return;
         click.preventDefault();
+        if (!absent.parentElement.offsetParent) history.pushState({ reviewing: true }, "");
         page.classList.add("reviewing");
-        select(event);
+        reviewer.select(event);
       };
     };
     return element;
   }
 
-  function refresh(event) {
-    if (selected && eventKey(event) === eventKey(selected)) selected = event;
-  }
-
-  function select(event) {
-    [selected, events.pinned] = [event, eventKey(event)];
-    fill(absent);
-    show();
-    list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-  }
-
-  async function step(by) {
-    const place = () => events.items.findIndex((event) => selected && eventKey(event) === eventKey(selected));
-    if (by > 0 && events.hasOlder && place() >= events.items.length - 1) await events.loadOlder();
-    const next = events.items[Math.max(place() + by, 0)];
-    if (next) select(next);
-  }
-
-  // Shown at once and saved in order. One that cannot be saved is taken back, and said so.
-  function record(event, verdict) {
-    const apply = (latest) => {
-      events.take(latest);
-      refresh(latest);
-      show();
-    };
-    apply({ ...event, verdict });
-    saving = saving
-      .then(() => send("PUT", `${eventPath(event)}/verdict`, { verdict }))
-      .then(activity.refresh, (error) => {
-        apply(event);
-        toast(`The verdict on ${event.camera} was not saved. ${error.message}`);
-      });
-  }
-
-  function judge(verdict) {
-    if (!selected) return;
-    if (!canOperate()) return toast("This login may only read. Log in with the operator's token to give verdicts.");
-    judged.push(selected);
-    record(selected, verdict);
-    if (verdict) step(1);
-  }
-
-  function undo() {
-    const before = judged.pop();
-    if (!before) return;
-    select(events.items.find((event) => eventKey(event) === eventKey(before)) ?? before);
-    record(selected, before.verdict);
-  }
-
-  let wasLoaded = false;
-
-  function show() {
-    if (!selected && !query.linked && events.items.length) return select(events.items[0]);
-    if (events.loaded && !wasLoaded) activity.refresh();
-    wasLoaded = events.loaded;
+  function show({ moved } = {}) {
+    if (!begun && events.items.length) {
+      begun = true;
+      return reviewer.select(events.items[0]);
+    }
     filters.update();
     showList(events.items);
     set(newer, { hidden: !events.missedNewer });
     set(older, { hidden: !events.hasOlder });
-    set(detail, { hidden: !selected });
-    if (selected) detail.update(selected);
+    set(detail, { hidden: !reviewer.selected });
+    if (reviewer.selected) detail.update(reviewer.selected);
     fill(empty, !events.items.length && nothing());
+    fill(absent, !reviewer.selected && (reviewer.finished ? finished() : unshown?.()));
+    if (moved) list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  }
+
+  function finished() {
+    const buttons = [
+      h("button", { onclick: () => reviewer.undo() }, "Take the last one back"),
+      h("button.back", { onclick: close }, "List"),
+    ];
+    return blank(
+      "Everything here has a verdict",
+      "When a new event comes, choose it or press J.",
+      h("span.row", buttons),
+    );
   }
 
   function nothing() {
@@ -146,43 +105,38 @@ export function eventsPage(query, signal) {
   }
 
   const KEYS = {
-    j: () => step(1),
-    arrowdown: () => step(1),
-    k: () => step(-1),
-    arrowup: () => step(-1),
-    r: () => judge("real"),
-    f: () => judge("false_alarm"),
-    z: undo,
+    j: () => reviewer.step(1),
+    arrowdown: () => reviewer.step(1),
+    k: () => reviewer.step(-1),
+    arrowup: () => reviewer.step(-1),
+    r: () => reviewer.judge("real"),
+    f: () => reviewer.judge("false_alarm"),
+    z: () => reviewer.undo(),
   };
-  addEventListener(
-    "keydown",
-    (press) => {
-      const key = press.key.toLowerCase();
-      if (
-        !Object.hasOwn(KEYS, key) ||
-        press.ctrlKey ||
-        press.metaKey ||
-        press.altKey ||
-        press.target.matches("input, select")
-      )
-        return;
-      press.preventDefault();
-      // A key that is held down may run through the list, but not judge it.
-      if (!(press.repeat && "rfz".includes(key))) KEYS[key]();
-    },
-    { signal },
-  );
+
+  function onKey(press) {
+    const [key, modified] = [press.key.toLowerCase(), press.ctrlKey || press.metaKey || press.altKey];
+    if (!Object.hasOwn(KEYS, key) || modified || press.target.matches("input, select")) return;
+    press.preventDefault();
+    // A key that is held down may run through the list, but not judge it.
+    if (!(press.repeat && "rfz".includes(key))) KEYS[key]();
+  }
+
+  function cannotShow(error) {
+    const why =
+      error.status === 404
+        ? "Retention may have deleted it: only events with a verdict are kept for good."
+        : `${error.message} Reload to try again.`;
+    unshown = () =>
+      blank("This event cannot be shown", why, " ", h("a", { href: eventsLink({}) }, "See the latest"), ".");
+    show();
+  }
 
   if (query.linked) {
     page.classList.add("reviewing");
-    get(query.linked).then(select, (error) => {
-      const why =
-        error.status === 404
-          ? "Retention may have deleted it: only events with a verdict are kept for good."
-          : `${error.message} Reload to try again.`;
-      fill(absent, blank("This event cannot be shown", why, " ", h("a", { href: "#/events" }, "See the latest"), "."));
-    });
+    get(query.linked).then((event) => reviewer.select(event, true), cannotShow);
   }
+  addEventListener("keydown", onKey, { signal });
   onFleet(signal, show);
   return page;
 }

@@ -58,22 +58,21 @@ export function sitesPage(_, signal) {
         ? table(["When", "Where", "What"], log.map(entry))
         : blank("No trouble so far", "A camera or site that fails or recovers is logged here."),
     );
-    const outlet = (one) => [
-      h("strong", one.name),
+    const outlet = ({ name, rules, problem, waiting, last_sent }) => [
+      h("span.status", h("strong", name), h("span.dim", rules.join(", "))),
       h(
         "span.status",
-        one.problem
-          ? chip("bad", "failing")
-          : chip(one.last_sent ? "good" : "idle", one.last_sent ? "working" : "idle"),
-        h("span.dim", sentence(one.problem)),
+        problem ? chip("bad", "failing") : last_sent ? chip("good", "working") : chip("idle", "idle"),
+        h("span.dim", sentence(problem)),
       ),
-      String(one.waiting),
-      one.last_sent ? when(one.last_sent) : "–",
+      String(waiting),
+      last_sent ? when(last_sent) : "–",
+      canOperate() && h("button.quiet", { onclick: () => test(name), "aria-label": `Send a test to ${name}` }, "Test"),
     ];
     fill(
       receivers,
       outlets.length
-        ? table(["Receiver", "State", "Waiting", "Last alert"], outlets.map(outlet))
+        ? table(["Receiver", "State", "Waiting", "Last alert", ""], outlets.map(outlet))
         : blank(
             "No alerts are set up",
             "Add ",
@@ -104,6 +103,9 @@ export function sitesPage(_, signal) {
   );
 }
 
+const test = (name) =>
+  send("POST", `receivers/${encodeURIComponent(name)}/test`).catch((error) => toast(error.message));
+
 function siteRow(site, agent) {
   const { state, last_contact } = agent ?? site;
   const losses = Object.entries(agent?.losses ?? {}).filter(([, number]) => number);
@@ -119,7 +121,7 @@ function siteRow(site, agent) {
         chip(
           "warn",
           `clock ${span(skew)} ${site.clock_error_s > 0 ? "fast" : "slow"}`,
-          "Its events carry that time. Set up NTP there.",
+          "Times are corrected for it here. Set up NTP there.",
         ),
     ),
     agent ? String(agent.cameras.length) : "–",

@@ -7,7 +7,7 @@ import { count, span } from "../core/format.js";
 import { eventCard } from "../parts/event.js";
 import { preview } from "../parts/preview.js";
 
-const SMALLEST_PX = 150;
+const [SMALLEST_PX, SCROLLED_PX] = [110, 170];
 
 export function wallPage(query, signal) {
   const [sites, noSites, latest, noEvents] = [h("div.sites"), h("div"), h("div.event-list"), h("div")];
@@ -18,22 +18,32 @@ export function wallPage(query, signal) {
     noEvents,
     latest,
   );
+  const wanted = (camera) => !query.only || health(camera)[0] !== "good" || camera.trails.length > 0;
   const showSites = keyed(
     sites,
     ({ site }) => site,
-    () => siteGroup(signal),
+    () => siteGroup(wanted, signal),
   );
   const showEvents = keyed(latest, eventKey, eventCard);
   const events = new EventList({ site: query.site }, { page: 20, most: 20, signal, changed: show });
   let layout;
 
   function show() {
-    const shown = fleet.sites.filter(({ site }) => !query.site || site === query.site);
+    const ofSite = fleet.sites.filter(({ site }) => !query.site || site === query.site);
+    const shown = query.only
+      ? ofSite.filter(({ site }) => fleet.cameras.some((one) => one.site === site && wanted(one)))
+      : ofSite;
     showSites(shown);
     showEvents(events.items);
     fill(
       noSites,
-      !shown.length &&
+      (query.site || query.only) &&
+        h(
+          "p.scope",
+          query.only ? "Only cameras with trouble or an open event. " : "",
+          h("a", { href: "#/" }, "Show all"),
+        ),
+      !ofSite.length &&
         (fleet.loaded
           ? blank(
               "No site has reported yet",
@@ -52,20 +62,28 @@ export function wallPage(query, signal) {
           ? blank("Nothing has moved yet", "Events appear here within a second or two.")
           : blank("Loading events…")),
     );
-    const now = [fleet.cameras.map(cameraKey), shown.length, wall.clientWidth, wall.clientHeight].join();
+    const now = [fleet.cameras.filter(wanted).map(cameraKey), shown.length, wall.clientWidth, wall.clientHeight].join();
     if (now !== layout) fit();
     layout = now;
   }
 
   // The largest tiles with which a wall screen needs no scrolling.
   function fit() {
-    for (let columns = 1; columns <= sites.clientWidth / SMALLEST_PX; columns++) {
+    const scrolls = () => wall.scrollHeight > wall.clientHeight;
+    for (let columns = query.only ? 3 : 1; columns <= sites.clientWidth / SMALLEST_PX; columns++) {
       set(sites, { "--columns": columns });
-      if (wall.scrollHeight <= wall.clientHeight) break;
+      if (!scrolls()) break;
     }
+    if (scrolls()) set(sites, { "--columns": Math.max(Math.floor(sites.clientWidth / SCROLLED_PX), 1) });
     const cells = [...sites.querySelectorAll(".cell:not([hidden])")];
     const startRows = cells.map((cell) => cell.offsetLeft === cells[0].offsetLeft);
-    cells.forEach((cell, at) => cell.classList.toggle("starts-row", startRows[at]));
+    cells.forEach((cell, at) => {
+      cell.classList.toggle("starts-row", startRows[at]);
+      // How many of its site's cells a heading may run over.
+      let run = 1;
+      while (cells[at + run]?.parentElement === cell.parentElement && !startRows[at + run]) run++;
+      set(cell, { "--run": run });
+    });
   }
 
   const resizing = new ResizeObserver(show);
@@ -75,7 +93,7 @@ export function wallPage(query, signal) {
   return h("div.wall-page", wall, rail);
 }
 
-function siteGroup(signal) {
+function siteGroup(wanted, signal) {
   const [heading, tiles, bare] = [h("header"), h("div.tiles"), h("div.cell", h("p.tile.blank", "No cameras"))];
   const element = h("section.site", tiles, bare);
   const showTiles = keyed(tiles, cameraKey, () => cell(signal));
@@ -98,7 +116,7 @@ function siteGroup(signal) {
         : isCurrent() && cameras.length > 0 && h("span.dim", `${live} of ${cameras.length} live`),
       !silent && waiting > 100 && chip("warn", `${count(waiting, "record")} to come`),
     );
-    showTiles(cameras);
+    showTiles(cameras.filter(wanted));
     // Sites run on from one to the next, to fill the screen. Each has its heading over its first camera.
     bare.hidden = cameras.length > 0;
     const first = tiles.firstElementChild ?? bare;
