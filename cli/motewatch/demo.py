@@ -17,7 +17,12 @@ from motewatch_edge.cameras.sources import Arrival, Outage, Throttle
 from motewatch_trainer.scenes.presets import fair_day
 from motewatch_trainer.scenes.scenery import View
 
-CAMERAS: dict[str, tuple[View, int]] = {"airfield": ("sky", 2), "tree-line": ("trees", 1), "lake": ("water", 2)}
+CAMERAS: dict[str, tuple[View, int]] = {
+    "airfield": ("sky", 2),
+    "tree-line": ("trees", 1),
+    "lake": ("water", 2),
+    "roads": ("town", 4),
+}
 
 _SIZE_WH = (960, 540)
 _FPS = 10

@@ -127,6 +127,6 @@ def test_the_demo_raises_events_on_every_camera_and_leaves_nothing_behind(tmp_pa
     port, scratch = free_port(), tmp_path / "scratch"
     scratch.mkdir()
     with Process([*MOTEWATCH, "demo", "--port", port], tmp_path / "demo.log", port, {"TMPDIR": str(scratch)}) as demo:
-        eventually(lambda: len({event["camera"] for event in Console(port).items("events")}) == 3, 60)
+        eventually(lambda: len({event["camera"] for event in Console(port).items("events")}) == 4, 60)
         assert demo.kill(signal.SIGTERM) == 0
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["demo.log", "scratch"]

@@ -45,7 +45,7 @@ def demo(
     port: options.Port = None,
     duration: Annotated[float | None, Option(metavar="S", help="Stop after this many seconds.")] = None,
 ) -> None:
-    """Run `up` on three generated cameras."""
+    """Run `up` on four generated cameras."""
     from motewatch.signals import stop_on_signals
 
     stop = stop_on_signals()

@@ -23,7 +23,7 @@ from motewatch_proto.v1.records_pb2 import Event, LiveTrail, Record
 _LEAD_IN_CROPS = 3
 _MAX_CROPS = 20
 _SCORE_STEP = 0.02
-_SCORE_INTERVAL_S = 2.0
+_LEAST_INTERVAL_S = 2.0
 _LIVE_POINTS = 32
 
 
@@ -152,9 +152,9 @@ def _revise(known: _Open, sighting: Sighting, animate: bool, sample: bool) -> Re
 
 def _news(sent: Event, sighting: Sighting) -> bool:
     """An alert may be waiting for this zone or this score, and cannot wait for the track's end."""
-    return len(sighting.zones) > len(sent.zones) or (
-        sighting.score >= sent.score + _SCORE_STEP and sighting.duration_s >= sent.duration_s + _SCORE_INTERVAL_S
-    )
+    since_s = sighting.duration_s - sent.duration_s
+    better = sighting.score >= sent.score + _SCORE_STEP and since_s >= _LEAST_INTERVAL_S
+    return better or len(sighting.zones) > len(sent.zones) or since_s >= sent.duration_s + _LEAST_INTERVAL_S
 
 
 def _passes(sighting: Sighting, rules: Rules) -> bool:
