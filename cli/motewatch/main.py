@@ -7,10 +7,16 @@ from typing import Annotated
 import typer
 
 from motewatch.commands import agent, aggregator, detect, fleet, learn, train, up
+from motewatch.commands.data import data
+from motewatch.commands.eval import evaluate
+from motewatch.commands.export import export
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (up.demo, detect.detect, up.up, agent.agent, aggregator.aggregator, train.train, learn.learn):
     app.command()(command)
+app.command("eval")(evaluate)
+app.command()(export)
+app.add_typer(data, name="data")
 app.add_typer(fleet.fleet, name="fleet")
 
 
@@ -33,7 +39,7 @@ def main(
     """
     from motewatch.terminal import start_logging
 
-    start_logging(timestamps=context.invoked_subcommand not in ("detect", "train", "learn", "fleet"))
+    start_logging(timestamps=context.invoked_subcommand in ("demo", "up", "agent", "aggregator"))
 
 
 def run() -> None:

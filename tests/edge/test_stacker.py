@@ -95,3 +95,18 @@ def test_memory_holds_the_usual_picture_and_how_restless_it_is():
 def test_time_must_rise(time_s):
     with pytest.raises(SourceError, match="rise"):
         list(Stacker(SPEC).run(numbered([1.0, time_s])))
+
+
+def test_a_colour_stack_has_red_green_and_blue_planes_for_each_frame():
+    spec = StackSpec(offsets_s=(-0.5, 0), colour="rgb", size_multiple=32)
+    frames = (Frame.from_array(np.full((24, 40, 3), (n, 50 + n, 100 + n), np.uint8), n / 10) for n in range(20))
+    planes = dict(zip(spec.plane_names, list(Stacker(spec).run(frames))[10].planes, strict=True))
+    assert [int(plane[-1, -1]) for plane in planes.values()] == [105, 55, 5, 110, 60, 10]
+    assert (planes["frame_1_red"][0, 0], {plane.shape for plane in planes.values()}) == (110, {(32, 64)})
+
+
+@pytest.mark.parametrize("fps", [10, 30])
+def test_close_offsets_far_in_the_past_each_get_their_own_frame(fps):
+    spec = StackSpec(offsets_s=[tenths / 10 for tenths in range(-10, 1)])
+    stack = list(Stacker(spec).run(numbered(np.arange(4 * fps) / fps)))[3 * fps]
+    assert [plane[0, 1] for plane in stack.planes] == list(range(2 * fps, 3 * fps + 1, fps // 10))

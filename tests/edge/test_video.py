@@ -204,3 +204,19 @@ def test_stamps_that_are_out_of_order_do_not_stretch_time():
     clock = Clock(20)
     times_s = [clock.tick((4 * group + step) / 20) for group in range(50) for step in (0, 3, 1, 2)]
     assert times_s[-1] == pytest.approx(10, abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.flv", "a.avi", "a.h264"])
+def test_any_part_of_a_file_is_what_reading_it_whole_gives(name, tmp_path, pictures, monkeypatch):
+    monkeypatch.setitem(CRISP, "libx264", {"preset": "veryfast", "g": "16", "bf": "3", "x264-params": "open-gop=1"})
+    recording = open_recording(encode(tmp_path / name, [picture[:64, :96] for picture in pictures]))
+    whole = list(recording)
+    assert recording.count_frames() == len(whole) == 120
+    for first in range(1, 120, 5):
+        if first > 16 and name not in ("a.avi", "a.h264"):  # These two have no stamps to seek by.
+            monkeypatch.setattr(recording, "_decode", None)
+        part = list(recording.sample(indices := range(first, first + 20, 3)))
+        assert [index for index, _ in part] == [index for index in indices if index < 120]
+        for index, frame in part:
+            assert np.array_equal(frame.luma, whole[index].luma)
+            assert (frame.time_s, frame.damaged) == (pytest.approx(whole[index].time_s), False)

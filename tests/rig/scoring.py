@@ -1,15 +1,22 @@
 """Results against planted objects."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
 
 from motewatch_edge.detection.judge import Result
+from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.labels import Labels
-from motewatch_trainer.metrics.centre import Tally
+from motewatch_trainer.datasets.timeline import Timeline
+from motewatch_trainer.metrics.curve import Curve
+from motewatch_trainer.metrics.pool import Findings, Pool
 
 
-def tally(results: Iterable[Result], truth: Sequence[Labels]) -> Tally:
-    """There must be one result for each frame."""
-    total = Tally()
-    for result, labels in zip(results, truth, strict=True):
-        total.add(result.detections, labels)
-    return total
+def tally(results: Iterable[Result], truth: Sequence[Labels]) -> Curve:
+    """By the centre rule. There must be one result for each frame."""
+    found = [
+        Findings(np.full(len(result.detections), index), result.detections)
+        for index, result in zip(range(len(truth)), results, strict=True)
+    ]
+    return Pool([Clip("", Path(), Timeline.of_frames(truth), length=len(truth))], [Findings.joined(found)]).centre

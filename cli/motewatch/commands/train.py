@@ -49,3 +49,10 @@ def run_training(variant: str, settings: "TrainSettings") -> None:
         scores = run.train(chosen, settings, report)
     log.info("Validation AP: %s", ", ".join(f"{domain} {ap:.3f}" for domain, ap in scores.items()) or "no labels")
     log.info("Wrote %s", settings.out / "model.onnx")
+
+
+def require(*libraries: str) -> None:
+    from motewatch_trainer.errors import TrainingError
+
+    if not all(map(find_spec, libraries)):
+        raise TrainingError('this needs more libraries. In a clone of motewatch, run: pip install ".[train]"')

@@ -48,10 +48,17 @@ class Judge:
         self._index = -1
 
     def __call__(self, model: Model, stack: Stack) -> Result:
+        return self.weigh(self.detect(model, stack), stack, model.metadata.threshold)
+
+    @staticmethod
+    def detect(model: Model, stack: Stack) -> Detections:
+        return _NOTHING if stack.frame.damaged else model.detect(stack)
+
+    def weigh(self, found: Detections, stack: Stack, threshold: float) -> Result:
+        """The tracker's part alone, so that one run of a model can be tried at several thresholds."""
         if stack.take != self._take:
             self._take = stack.take
             self._tracker.restart(stack.frame.size_wh)
-        found, threshold = _NOTHING if stack.frame.damaged else model.detect(stack), model.metadata.threshold
         if stack.still:
             # Looks alone may be reported, but they are no evidence that anything moves.
             self._tracker.update(_NOTHING, stack.frame.time_s, threshold)

@@ -9,8 +9,9 @@ MAX_LOOKAHEAD_S = 0.5
 
 class StackSpec(BaseModel, frozen=True, extra="forbid"):
     offsets_s: tuple[Annotated[float, Field(ge=-10, le=MAX_LOOKAHEAD_S)], ...] = Field(min_length=1, max_length=32)
-    """One plane for each, taken from the frame that far from the one being judged."""
-    colour: Literal["grey"] = "grey"
+    """For each, the frame that far from the one being judged."""
+    colour: Literal["grey", "rgb"] = "grey"
+    """A frame gives one plane, or three: red, green and blue."""
     memory_s: float | None = Field(None, gt=0)
     """If set, two more planes follow, background and restlessness, which forget with this time constant."""
     size_multiple: int = Field(1, ge=1, le=128)
@@ -21,6 +22,11 @@ class StackSpec(BaseModel, frozen=True, extra="forbid"):
         return max(*self.offsets_s, 0.0)
 
     @property
+    def planes_per_frame(self) -> int:
+        return 3 if self.colour == "rgb" else 1
+
+    @property
     def plane_names(self) -> list[str]:
-        frames = [f"frame_{index}" for index in range(len(self.offsets_s))]
+        parts = ("_red", "_green", "_blue") if self.colour == "rgb" else ("",)
+        frames = [f"frame_{index}{part}" for index in range(len(self.offsets_s)) for part in parts]
         return [*frames, "background", "restlessness"] if self.memory_s else frames

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -48,7 +49,7 @@ class Stacker:
         self._spec = spec
         self._waiting: deque[Frame] = deque()
         self._times_s: list[float] = []
-        self._lumas: list[Image] = []
+        self._pictures: list[tuple[Image, ...]] = []
         self._memory: Memory | None = None
         self._size_wh = (0, 0)
         self._interval_s = math.inf
@@ -82,7 +83,7 @@ class Stacker:
 
     def _restart(self) -> list[Stack]:
         stacks = self._finish(before_s=math.inf)
-        self._times_s, self._lumas, self._memory, self._interval_s = [], [], None, math.inf
+        self._times_s, self._pictures, self._memory, self._interval_s = [], [], None, math.inf
         return stacks
 
     def _breaks(self, frame: Frame) -> bool:
@@ -101,10 +102,8 @@ class Stacker:
         )
 
     def _remember(self, frame: Frame) -> None:
-        luma = frame.luma
-        right, below = (-side % self._spec.size_multiple for side in frame.size_wh)
-        if right or below:
-            luma = cv2.copyMakeBorder(luma, 0, below, 0, right, cv2.BORDER_REPLICATE)
+        luma = self._extended(frame.luma)
+        if luma is not frame.luma:
             frame = replace(frame, luma=luma[: frame.size_wh[1], : frame.size_wh[0]])  # One copy waits, not two.
         if self._times_s:
             self._interval_s = frame.time_s - self._times_s[-1]
@@ -113,21 +112,26 @@ class Stacker:
         elif self._spec.memory_s:
             self._memory = Memory(self._spec.memory_s, luma, frame.time_s)
         self._times_s.append(frame.time_s)
-        self._lumas.append(luma)
+        in_colour = self._spec.colour == "rgb"
+        self._pictures.append(tuple(cv2.split(self._extended(frame.bgr())))[::-1] if in_colour else (luma,))
         self._waiting.append(frame)
+
+    def _extended(self, image: Image) -> Image:
+        below, right = (-side % self._spec.size_multiple for side in image.shape[:2])
+        return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE) if right or below else image
 
     def _finish(self, before_s: float) -> list[Stack]:
         stacks = []
         while self._waiting and (self._waiting[0].time_s <= before_s or len(self._waiting) > MAX_WAITING):
             frame = self._waiting.popleft()
-            planes = [self._plane(frame.time_s, offset_s) for offset_s in self._spec.offsets_s]
+            planes = [plane for offset_s in self._spec.offsets_s for plane in self._picture(frame.time_s, offset_s)]
             if self._memory:
                 planes += [self._memory.background, self._memory.restlessness]
             stacks.append(Stack(frame, tuple(planes), self._take, len(self._times_s) == 1))
             self._forget(frame.time_s)
         return stacks
 
-    def _plane(self, now_s: float, offset_s: float) -> Image:
+    def _picture(self, now_s: float, offset_s: float) -> tuple[Image, ...]:
         times_s = self._times_s
         behind_s, ahead_s = now_s - times_s[0], times_s[-1] - now_s
         here_s, there_s = (ahead_s, behind_s) if offset_s > 0 else (behind_s, ahead_s)
@@ -138,17 +142,19 @@ class Stacker:
         after = bisect_right(times_s, wanted_s)
         nearby = range(max(after - 2, 0), min(after + 2, len(times_s)))
         best = min(nearby, key=lambda at: (bool(offset_s) and times_s[at] == now_s, abs(times_s[at] - wanted_s)))
-        return self._lumas[best]
+        return self._pictures[best]
 
     def _forget(self, now_s: float) -> None:
         """Drop what no offset reaches any more, and thin the rest, the more the older it is."""
         times_s, oldest_s = self._times_s, now_s + min(*self._spec.offsets_s, 0.0)
-        dense_from = bisect_right(times_s, now_s - DENSE_PAST_S)
+        # Offsets that lie close together need frames that do, however far back they are.
+        close_s = [a - DENSE_INTERVAL_S for a, b in pairwise(sorted(self._spec.offsets_s)) if b - a < SPARSE_INTERVAL_S]
+        dense_from = bisect_right(times_s, now_s + min([-DENSE_PAST_S, *close_s]))
         for at in range(bisect_right(times_s, now_s) - 2, 0, -1):
             if (
                 times_s[at] - times_s[at - 1]
                 < (SPARSE_INTERVAL_S if at < dense_from else DENSE_INTERVAL_S) - TOLERANCE_S
             ):
-                del times_s[at], self._lumas[at]
+                del times_s[at], self._pictures[at]
         while len(times_s) > 2 and times_s[1] <= oldest_s:
-            del times_s[0], self._lumas[0]
+            del times_s[0], self._pictures[0]

@@ -45,16 +45,19 @@ class PictureSequence:
     def __init__(self, path: Path, fps: float) -> None:
         self.path = path
         self.fps = fps
-        self._paths = list_pictures(path) if path.is_dir() else [path]
-        self.frame_count: int | None = len(self._paths)
+        self.paths = list_pictures(path) if path.is_dir() else [path]
+        self.frame_count: int | None = len(self.paths)
+
+    def count_frames(self) -> int:
+        return len(self.paths)
 
     def __iter__(self) -> Iterator[Frame]:
-        return (frame for _, frame in self.sample(range(len(self._paths))))
+        return (frame for _, frame in self.sample(range(len(self.paths))))
 
     def sample(self, indices: range) -> Iterator[tuple[int, Frame]]:
         """A picture that cannot be read is passed over, and raises once all the others have been given."""
         levels, faults = Levels(), []
-        for index, path in zip(indices, self._paths[indices.start : indices.stop : indices.step], strict=False):
+        for index, path in zip(indices, self.paths[indices.start : indices.stop : indices.step], strict=False):
             try:
                 frame = read_picture(path, index / self.fps, levels)
             except SourceError as error:

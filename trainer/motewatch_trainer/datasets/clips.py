@@ -1,85 +1,80 @@
-"""A folder of labelled clips: clips.csv, and for each clip a video and a MOTChallenge file of the same name."""
+"""A dataset in memory, whatever its format on disk. A still is a clip of one frame."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
+from motewatch_edge.arrays import Ints
 from motewatch_edge.video.frame import Frame
 from motewatch_edge.video.recordings import DEFAULT_FPS, Recording, open_recording
-from motewatch_trainer.datasets.labels import Kind, Labels
-from motewatch_trainer.datasets.mot import read_mot
-from motewatch_trainer.datasets.tables import Row, read_rows
+from motewatch_trainer.datasets.labels import Labels
+from motewatch_trainer.datasets.problems import Problems
+from motewatch_trainer.datasets.timeline import Timeline
 from motewatch_trainer.errors import DataError
 
-_NOTHING = Labels.from_rows()
-_VIDEO_SUFFIXES = {".avi", ".h264", ".h265", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".ts", ".webm"}
+MAX_FRAMES = 10**8
+EVERY_FRAME = range(MAX_FRAMES)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Clip:
     name: str
-    recording: Recording
-    labels: dict[int, Labels]
-    domain: str
-    site: str
-    licence: str
-    scored: range
-    """The frame indices that count towards a score."""
+    source: Path
+    """The file that holds its labels."""
+    timeline: Timeline
+    media: Path | None = None
+    """Its video, its folder of pictures or its picture, unless that is absent."""
+    still: bool = False
+    size_wh: tuple[int, int] | None = None
+    fps: float = DEFAULT_FPS
+    length: int = 0
+    """In frames. A reader leaves it 0 unless the labels state it."""
+    covered: range | Ints = EVERY_FRAME
+    """The frames that somebody labelled, in order. One of them with no box is empty; of any other, nothing is known."""
+    scored: range = EVERY_FRAME
+    """Labelled frames outside this are trained on, but do not count towards a score."""
+    domain: str = "all"
+    site: str = ""
+    """The camera view. Clips of one site are never on both sides of a split."""
+    licence: str = ""
+    split: str = ""
+    """train, val or test, if the dataset's folders say so."""
+    in_pixels: bool = True
+    """Not so for YOLO labels whose picture is absent: their boxes are still shares of its size."""
 
-    def labelled(self, index: int) -> Labels:
-        return self.labels.get(index, _NOTHING)
+    @cached_property
+    def known(self) -> Ints:
+        """The labelled frames that the clip really has."""
+        if isinstance(self.covered, range):
+            return np.arange(self.covered.start, min(self.covered.stop, self.length), self.covered.step)
+        return self.covered[self.covered < self.length]
 
-    def play(self) -> Iterator[tuple[Frame, Labels]]:
-        return ((frame, self.labelled(index)) for index, frame in enumerate(self.recording))
+    @cached_property
+    def recording(self) -> Recording:
+        if self.media is None:
+            kind = "picture" if self.still else "video or folder of pictures"
+            raise DataError(f"{self.source}: found no {kind} for {self.name!r}. Put it beside the labels.")
+        return open_recording(self.media, self.fps)
+
+    def labelled(self, index: int) -> Labels | None:
+        """None for a frame that nobody labelled."""
+        at = self.known.searchsorted(index)
+        return self.timeline.at(index) if at < len(self.known) and self.known[at] == index else None
+
+    def frames(self, indices: Sequence[int] | Ints) -> Iterator[tuple[int, Frame]]:
+        """The frames at these rising indices. Long gaps are passed over by seeking."""
+        for run in np.split(indices, np.flatnonzero(np.diff(indices) > 10 * self.fps) + 1) if len(indices) else ():
+            wanted, step = set(run.tolist()), max(np.gcd.reduce(run - run[0]), 1)
+            yield from (pair for pair in self.recording.sample(range(run[0], run[-1] + 1, step)) if pair[0] in wanted)
 
 
-def read_clips(folder: Path, kind: Kind = Kind.LOOSE) -> list[Clip]:
-    """A folder that holds the clips in a `train` subfolder is read from there."""
-    if not folder.is_dir():
-        raise DataError(f"{folder}: no such folder.")
-    files = defaultdict(list)
-    for path in sorted(folder.iterdir()):
-        files[path.stem.casefold()].append(path)
-    index = next((path for path in files["clips"] if path.suffix.lower() == ".csv"), None)
-    if index is None:
-        if (folder / "train").is_dir():
-            return read_clips(folder / "train", kind)
-        raise DataError(f"{folder}: there is no clips.csv. It lists the clips, one a row, under a column `clip`.")
-    rows = read_rows(index)
-    for at, header in enumerate(rows[:-1]):
-        columns = [cell.casefold().replace(" ", "_") for cell in header.cells]
-        if "clip" in columns:
-            return [_clip(row, columns, files, kind) for row in rows[at + 1 :]]
-    raise DataError(f"{index}: expected a header with a column `clip`, and a row for each clip.")
-
-
-def _clip(row: Row, columns: list[str], files: dict[str, list[Path]], kind: Kind) -> Clip:
-    if any(row.cells[len(columns) :]):
-        raise row.error(f"{len(row.cells)} values under {len(columns)} columns. Quote any that hold the separator.")
-    cells = {column: cell for column, cell in zip(columns, row.cells, strict=False) if cell}
-    name = cells.get("clip", "")
-    paths = files.get(name.casefold(), [])
-    video = next((path for path in paths if path.suffix.lower() in _VIDEO_SUFFIXES or path.is_dir()), None)
-    text = next((path for path in paths if path.suffix.lower() == ".txt"), None)
-    if video is None or text is None:
-        raise row.error(f"clip {name!r} needs a video, such as {name}.mp4, and labels, {name}.txt, beside this file.")
-
-    def positive(column: str, default: float) -> float:
-        value = row.number(cells[column], column) if column in cells else default
-        if value <= 0:
-            raise row.error(f"{column} is {value:g}, and should be above 0.")
-        return value
-
-    recording = open_recording(video, positive("fps", DEFAULT_FPS))
-    scored = range(int(positive("first_scored", 1)) - 1, int(positive("last_scored", 2**31)))
-    licence = cells.get("licence", cells.get("license", ""))
-    return Clip(
-        name,
-        recording,
-        read_mot(text, kind),
-        cells.get("domain", "all").casefold(),
-        cells.get("site", name).casefold(),
-        licence,
-        scored,
-    )
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    path: Path
+    clips: Sequence[Clip]
+    classes: Sequence[str] = ("object",)
+    formats: Sequence[str] = ()
+    problems: Problems = field(default_factory=Problems)

@@ -1,32 +1,48 @@
-"""MOTChallenge label files."""
+"""MOTChallenge rows, which hold labels or results. The file counts frames and pixels from 1; we count them from 0."""
 
-from collections import defaultdict
-from itertools import dropwhile
 from pathlib import Path
 
-from motewatch_trainer.datasets.labels import Kind, Labels
-from motewatch_trainer.datasets.tables import read_rows, to_number
-from motewatch_trainer.errors import DataError
+import numpy as np
 
-_COLUMNS = ("frame", "id", "left", "top", "width", "height", "flag")
+from motewatch_edge.arrays import Floats, Ints
+from motewatch_trainer.datasets.clips import MAX_FRAMES
+from motewatch_trainer.datasets.labels import Kind, Labels, from_ltwh
+from motewatch_trainer.datasets.problems import Problems
+from motewatch_trainer.datasets.tables import Table, read_table
+from motewatch_trainer.datasets.timeline import Timeline
+
+_COLUMNS = ("frame", "id", "left", "top", "width", "height", "flag", "class", "visibility", "z")
 
 
-def read_mot(path: Path, kind: Kind) -> dict[int, Labels]:
-    """Labels by frame index. The file counts frames and pixels from 1; the result counts them from 0."""
-    rows = read_rows(path)
-    body = list(dropwhile(lambda row: sum(to_number(cell) is not None for cell in row.cells) < 3, rows))
-    if len(rows) > 1 and not body:
-        raise DataError(f"{path}: no row reads as {', '.join(_COLUMNS)}. Check the separator.")
-    frames = defaultdict(list)
-    for row in body:
-        if len(row.cells) < 6:
-            raise row.error(f"expected {', '.join(_COLUMNS)}; found {len(row.cells)} values. Fix or delete the row.")
-        frame, track_id, left, top, width, height, *flag = map(row.number, row.cells, _COLUMNS)
-        if frame < 1 or frame % 1:
-            raise row.error(f"frame is {frame:g}, but frames are whole numbers from 1. Renumber them.")
-        ignored = flag == [0]
-        if min(width, height) <= 0 and not ignored:
-            raise row.error(f"box is {width:g} by {height:g} px. Fix or delete the row.")
-        box = (left - 1, top - 1, left - 1 + width, top - 1 + height)
-        frames[int(frame) - 1].append((*box, Kind.IGNORED if ignored else kind, track_id))
-    return {index: Labels.from_rows(boxes) for index, boxes in frames.items()}
+def with_frames(table: Table, column: int, first: int, problems: Problems) -> tuple[Table, Ints]:
+    """The rows whose frame number makes sense in a file that counts from `first`, and their frame indices."""
+    numbers = table.values[:, column]
+    bad = (numbers < first) | (numbers % 1 != 0) | (numbers >= MAX_FRAMES)
+    rule = f"but frames are whole numbers from {first} to {MAX_FRAMES:,}. Renumber them."
+    problems.flag("error", table.path, table.lines, bad, lambda row: f"frame is {numbers[row]:g}, {rule}")
+    return table.where(~bad), numbers[~bad].astype(int) - first
+
+
+def read_mot_rows(path: Path, problems: Problems, kind: Kind = Kind.LOOSE) -> tuple[Timeline, Floats]:
+    """Also gives each box's seventh column, which is a label's flag or a result's score. Classes count from 0."""
+    table, frames = with_frames(read_table(path, _COLUMNS, 6, problems), 0, 1, problems)
+    order = np.argsort(frames, kind="stable")
+    values = table.values[order]
+    flag, number, z = values[:, 6], values[:, 7], values[:, 9]
+    # MOT15 has three world coordinates where later files have a class and a visibility.
+    class_id = np.where(np.isnan(z) & (number >= 1), number - 1, 0).astype(int)
+    xyxy = from_ltwh(values[:, 2:6]) - 1
+    labels = Labels(xyxy, np.where(flag == 0, Kind.IGNORED, kind), values[:, 1].astype(int).clip(-1), class_id)
+    return Timeline(frames[order], labels, table.lines[order]), flag
+
+
+def read_mot(path: Path, kind: Kind) -> Timeline:
+    """One file alone. The first bad row raises."""
+    return read_mot_rows(path, Problems(strict=True), kind)[0]
+
+
+def write_mot(path: Path, timeline: Timeline) -> None:
+    labels = timeline.labels
+    columns = [timeline.frames + 1, labels.track_id, labels.xyxy[:, :2] + 1, labels.size_wh, labels.counted]
+    rows = np.column_stack([*columns, labels.class_id + 1, np.ones(len(labels))])
+    np.savetxt(path, rows.round(6), "%.15g", ",")

@@ -1,0 +1,54 @@
+"""Runs a model over labelled clips, through the edge's own stacker and judge."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from motewatch_edge.detection.judge import Judge
+from motewatch_edge.detection.model import Model
+from motewatch_edge.stacks.stacker import Stacker
+from motewatch_edge.video.frame import Frame
+from motewatch_trainer.datasets.clips import Clip
+from motewatch_trainer.metrics.pool import Findings
+
+SCORED_CONF = 0.01
+LEAD_IN_S = 10.0
+
+
+class View(NamedTuple):
+    """How a model's output is judged."""
+
+    threshold: float
+    conf: float | None = SCORED_CONF
+    """None for only what an operator would be shown."""
+
+
+def watch_clip(model: Model, clip: Clip, views: Sequence[View], lead_in_s: float = LEAD_IN_S) -> list[Findings]:
+    """One for each view. Long stretches that nobody labelled are passed over, but for a lead-in to each label."""
+    return watch(model, _takes(clip, lead_in_s), views)
+
+
+def watch(model: Model, takes: Iterable[Iterable[Frame]], views: Sequence[View]) -> list[Findings]:
+    """Each frame must carry its index. Track ids run on from one take to the next."""
+    judges = [Judge(view.conf) for view in views]
+    stacker, parts = Stacker(model.metadata.stack), [list[Findings]() for _ in views]
+    for frames in takes:
+        for stack in stacker.run(frames):
+            found = Judge.detect(model, stack)
+            for judge, view, kept in zip(judges, views, parts, strict=True):
+                result = judge.weigh(found, stack, view.threshold)
+                if len(result.detections):
+                    kept.append(Findings(np.full(len(result.detections), result.index), result.detections))
+                # Five arrays for each frame would outweigh what they hold, so parts of like size are merged.
+                while len(kept) > 1 and len(kept[-2].frames) <= len(kept[-1].frames):
+                    kept[-2:] = [Findings.joined(kept[-2:])]
+    return [Findings.joined(kept) for kept in parts]
+
+
+def _takes(clip: Clip, lead_in_s: float) -> Iterator[Iterator[Frame]]:
+    known, lead_in = clip.known, round(lead_in_s * clip.fps)
+    for run in np.split(known, np.flatnonzero(np.diff(known) > 2 * lead_in + clip.fps) + 1) if len(known) else ():
+        indices = range(max(run[0] - lead_in, 0), run[-1] + round(clip.fps) + 1)
+        yield (replace(frame, index=index) for index, frame in clip.recording.sample(indices))

@@ -1,0 +1,63 @@
+"""Every score of a set of findings, by domain and by size."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from motewatch_edge.arrays import Floats
+from motewatch_trainer.datasets.clips import Clip
+from motewatch_trainer.datasets.summary import SIZE_NAMES, size_band
+from motewatch_trainer.metrics.coco import CocoScores, coco_scores
+from motewatch_trainer.metrics.events import event_scores
+from motewatch_trainer.metrics.pool import Findings, Pool
+
+FORMAT_VERSION = 1
+
+
+def by_domain(clips: Sequence[Clip], findings: Sequence[Findings]) -> dict[str, Pool]:
+    members = defaultdict(list)
+    for at, clip in enumerate(clips):
+        members[clip.domain].append(at)
+    return {
+        name: Pool([clips[at] for at in ats], [findings[at] for at in ats]) for name, ats in sorted(members.items())
+    }
+
+
+def in_classes(findings: Sequence[Findings], found: Sequence[str], labelled: Sequence[str]) -> list[Findings] | None:
+    """With the dataset's class ids. None unless the findings tell classes apart, by names that the dataset uses."""
+    ids = {name.casefold(): at for at, name in enumerate(labelled)}
+    if len(found) < 2 or not any(name.casefold() in ids for name in found):
+        return None
+    table = np.array([ids.get(name.casefold(), len(ids)) for name in found])
+    return [Findings(f.frames, replace(f.detections, class_id=table[f.detections.class_id])) for f in findings]
+
+
+def domain_scores(pool: Pool, by_class: bool, lookahead_s: float) -> dict[str, Any]:
+    overall, *coco_by_size = coco_scores(pool, by_class)
+    band = size_band(pool.truth.size_wh[pool.counted])
+
+    def scores(which: Any, coco: CocoScores) -> dict[str, Any]:
+        return {
+            "labels": len(pool.centre.hits[which]),
+            "ap": _mean(pool.centre.credit[which]),
+            "lenient_ap": _mean(pool.lenient.credit[which]),
+            **{f"coco_{name}": value for name, value in coco._asdict().items()},
+            "recall": _mean(pool.centre.hits[which] > 0),
+        }
+
+    frames = len(pool.scored_pictures)
+    return {
+        "clips": len(pool.clips),
+        "frames": frames,
+        **scores(slice(None), overall),
+        "false_per_frame": len(pool.centre.false) / frames if frames else None,
+        **event_scores(pool, lookahead_s),
+        "sizes": {name: scores(band == at, coco_by_size[at]) for at, name in enumerate(SIZE_NAMES) if at in band},
+    }
+
+
+def _mean(values: Floats) -> float | None:
+    return float(values.mean()) if len(values) else None
