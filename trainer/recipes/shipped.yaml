@@ -6,3 +6,5 @@ max_steps: 50000
 reuse: 10
 pool: 60000
 workers: 1
+threshold: 0.6
+validations: 1

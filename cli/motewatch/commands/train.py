@@ -1,54 +1,92 @@
+import signal
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Exit, Option
 
+from motewatch.commands.data import DataFormat
 from motewatch.commands.options import Config
 
 if TYPE_CHECKING:
     from motewatch_trainer.training.settings import TrainSettings
 
+TRAINING_LIBRARIES = ("torch", "onnxscript", "safetensors", "tensorboard", "ultralytics")
+
+
+def _list_variants(wanted: bool) -> None:
+    if wanted:
+        from motewatch_trainer.training.variants import VARIANTS
+
+        print("\n".join(f"{variant.name:14}{variant.summary}" for variant in VARIANTS.values()))
+        raise Exit
+
 
 def train(
     context: Context,
-    variant: Annotated[str, Argument(help="What to train: mote, the default detector.")],
-    data: Annotated[Path | None, Option(metavar="DIR", help="Labelled clips, or reviews from `learn`.")] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Where model.onnx goes.")] = None,
-    backdrops: Annotated[Path | None, Option(metavar="DIR", help="Pictures for generated objects to cross.")] = None,
-    scale: Annotated[str | None, Option(metavar="n..x", help="The network's width. Default: n.")] = None,
-    size: Annotated[int | None, Option(metavar="PX", help="The side of a training crop. Default: 96.")] = None,
-    weights: Annotated[str | None, Option(metavar="FILE|mote|none", help="Weights to start from.")] = None,
+    variant: Annotated[str, Argument(help="What to train: mote, t-yolo, or another from --list.")],
+    data: Annotated[
+        list[str] | None,
+        Option(metavar="PATH[=WEIGHT]", help="A dataset, or reviews from `learn`. Repeat it to mix several."),
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Where model.onnx goes. A run there is resumed.")] = None,
+    scale: Annotated[
+        str | None, Option(metavar="n..x", help="The network's size. Default: n, or the weights'.")
+    ] = None,
+    size: Annotated[
+        int | None, Option(metavar="PX", help="The side of a training picture. Default: 96 for mote, 640 for t-yolo.")
+    ] = None,
+    weights: Annotated[
+        str | None, Option(metavar="FILE|NAME|none", help="Start from a file, a run, mote, or yolov8n to yolov8x.")
+    ] = None,
     device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda if there is one.")] = None,
     max_steps: Annotated[int | None, Option(metavar="N", help="The length of the run. Default: 12000.")] = None,
+    epochs: Annotated[float | None, Option(metavar="N", help="The length in passes over the labelled frames.")] = None,
     max_minutes: Annotated[float | None, Option(help="Shorten the schedule if it would take longer.")] = None,
+    batch: Annotated[int | None, Option(metavar="N", help="Default: 32 for mote, 8 for t-yolo.")] = None,
     seed: Annotated[int | None, Option(metavar="N")] = None,
+    backdrops: Annotated[
+        Path | None, Option(metavar="DIR", help="mote: pictures for generated objects to cross.")
+    ] = None,
+    stride_4: Annotated[bool | None, Option("--stride-4", help="YOLO: add a finer level to the head.")] = None,
+    past_only: Annotated[bool | None, Option("--past-only", help="YOLO: use no later frames, for less delay.")] = None,
+    keep_classes: Annotated[bool | None, Option("--keep-classes", help="YOLO: tell the data's classes apart.")] = None,
+    data_format: DataFormat = None,
+    preview: Annotated[bool, Option("--preview", help="Only draw a batch, in DIR/batches.jpg.")] = False,
+    listing: Annotated[
+        bool, Option("--list", callback=_list_variants, is_eager=True, help="Describe the variants.")
+    ] = False,
     config: Config = None,
 ) -> None:
     """Train a detector, and write it as ONNX."""
     from motewatch.settings import load
     from motewatch_trainer.training.settings import TrainSettings
 
-    run_training(variant, load(TrainSettings, context.params | {"variant": None}))
+    flags = context.params | dict.fromkeys(("variant", "preview", "listing"))
+    run_training(variant, load(TrainSettings, flags), preview)
 
 
-def run_training(variant: str, settings: "TrainSettings") -> None:
+def run_training(variant: str, settings: "TrainSettings", preview: bool = False) -> None:
     from motewatch.terminal import log, progress
-    from motewatch_trainer.errors import TrainingError
+    from motewatch_trainer.training.variants import find_variant
 
-    if not all(map(find_spec, ("torch", "onnxscript", "safetensors"))):
-        raise TrainingError('training needs more libraries. In a clone of motewatch, run: pip install ".[train]"')
-    from motewatch_trainer.training import run, variants
+    chosen = find_variant(variant)
+    require(*TRAINING_LIBRARIES)
+    from motewatch_trainer.training import run
 
-    chosen = variants.find_variant(variant)
+    if preview:
+        log.info("Wrote %s", run.preview(chosen, settings))
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinds, so that a checkpoint is saved.
     with progress(variant) as show:
 
         def report(step: int, share: float, losses: dict[str, float]) -> None:
             show(share, f"step {step}, loss " + " ".join(f"{name} {value:.3f}" for name, value in losses.items()))
 
-        scores = run.train(chosen, settings, report)
-    log.info("Validation AP: %s", ", ".join(f"{domain} {ap:.3f}" for domain, ap in scores.items()) or "no labels")
-    log.info("Wrote %s", settings.out / "model.onnx")
+        summary = run.train(chosen, settings, report)
+    scores = ", ".join(f"{domain} {ap:.3f}" for domain, ap in summary["ap"].items()) or "no labels"
+    log.info("Validation AP: %s. Threshold: %g.", scores, summary["threshold"])
+    log.info("Wrote %s", settings.out / run.MODEL)
 
 
 def require(*libraries: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
+from motewatch_edge.arrays import Floats
 from motewatch_edge.detection.detections import Detections
 from motewatch_edge.detection.metadata import METADATA_KEY
 from motewatch_edge.detection.native import NativeNetwork
@@ -51,10 +52,14 @@ class Model:
         self.id = f"{self.metadata.name}-{self.sha256[:12]}"
         self._try_out()
 
+    def rows(self, stack: Stack) -> Floats:
+        """What the network gives, unchecked."""
+        return self.network(stack)
+
     def detect(self, stack: Stack) -> Detections:
         """Best first, with boxes cut to the picture."""
         try:
-            rows = self.network(stack)
+            rows = self.rows(stack)
         except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors share no narrower base.
             size, cause = "{}x{}".format(*stack.frame.size_wh), " ".join(str(error).split())[:200]
             raise ModelError(f"{self.path}: the model fails on a {size} frame: {cause}") from None

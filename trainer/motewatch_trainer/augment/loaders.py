@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Literal
 
 import cv2
 import numpy as np
@@ -13,8 +12,8 @@ from motewatch_edge.arrays import Floats
 from motewatch_trainer.augment import balanced
 from motewatch_trainer.augment.sample import PADDING, Sample, clipped
 from motewatch_trainer.augment.tones import clahe, hsv_jitter
+from motewatch_trainer.training.settings import LoaderName
 
-LoaderName = Literal["balanced", "crops", "whole", "stock"]
 Supply = Callable[[], Sample]
 
 STACKS_PER_PICTURE: dict[LoaderName, int] = {"balanced": 10, "crops": 16, "whole": 1, "stock": 4}

@@ -54,10 +54,13 @@ class Clip:
 
     @cached_property
     def recording(self) -> Recording:
+        return open_recording(self.check_media(), self.fps)
+
+    def check_media(self) -> Path:
         if self.media is None:
             kind = "picture" if self.still else "video or folder of pictures"
             raise DataError(f"{self.source}: found no {kind} for {self.name!r}. Put it beside the labels.")
-        return open_recording(self.media, self.fps)
+        return self.media
 
     def labelled(self, index: int) -> Labels | None:
         """None for a frame that nobody labelled."""

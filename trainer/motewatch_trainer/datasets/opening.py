@@ -10,9 +10,10 @@ from motewatch_trainer.datasets import checks
 from motewatch_trainer.datasets.catalogue import CATALOGUE, Entry, read_catalogue
 from motewatch_trainer.datasets.clips import Clip, Dataset
 from motewatch_trainer.datasets.files import Files
-from motewatch_trainer.datasets.formats import aot, coco, cvat, dota, motchallenge, virat, visdrone, yolo
+from motewatch_trainer.datasets.formats import aot, coco, cvat, dota, motchallenge, reviewed, virat, visdrone, yolo
 from motewatch_trainer.datasets.reading import Reading
 from motewatch_trainer.datasets.recognition import label_files
+from motewatch_trainer.datasets.reviews import INDEX, holds_reviews
 from motewatch_trainer.errors import DataError
 
 READERS: dict[str, Callable[[Path, Reading], Iterable[Clip]]] = {
@@ -36,6 +37,8 @@ _SCENE = re.compile(r"(virat_s_\d{4}|uav\d{7}|mot\d\d-\d\d|\d{7}(?=_\d{5}_d_)|.+
 def open_dataset(path: Path, format_name: str | None = None) -> Dataset:
     """A dataset that can be relied on: the first error in it raises."""
     dataset = read_dataset(path, format_name)
+    if dataset.formats == ["reviews"]:
+        raise DataError(f"{path}: reviewed events are crops of stacks, which can only be checked and trained on.")
     dataset.problems.settle()
     return dataset
 
@@ -47,6 +50,8 @@ def read_dataset(path: Path, format_name: str | None = None) -> Dataset:
         raise DataError(f"there is no format {format_name!r}. Choose from: {', '.join([*READERS, *_ALIASES])}.")
     if not path.exists():
         raise DataError(f"{path}: no such file or folder.")
+    if holds_reviews(folder := path.parent if path.name == INDEX else path):
+        return reviewed.read(folder)
     described = path.is_file() and _DESCRIPTIONS.fullmatch(path.name.casefold())
     reading = Reading(Files(path.parent if described else path))
     problems, clips = reading.problems, list[Clip]()

@@ -1,6 +1,6 @@
 """Events that an operator has judged, each with crops of what the detector saw: reviews.json, and a PNG a crop."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -19,6 +19,8 @@ from motewatch_trainer.errors import DataError
 
 FORMAT_VERSION = 1
 INDEX = "reviews.json"
+
+_HELD_OUT = 5
 
 
 class Review(BaseModel, frozen=True):
@@ -72,6 +74,16 @@ class ReviewedEvent:
 
 def holds_reviews(folder: Path) -> bool:
     return (folder / INDEX).exists()
+
+
+def hold_out(events: Sequence[ReviewedEvent]) -> tuple[list[ReviewedEvent], list[ReviewedEvent]]:
+    """Those to train on, and every fifth of each verdict to check with."""
+    training: list[ReviewedEvent] = []
+    aside: list[ReviewedEvent] = []
+    for real in (True, False):
+        for number, event in enumerate((event for event in events if event.real is real), start=1):
+            (training if number % _HELD_OUT else aside).append(event)
+    return training, aside
 
 
 def write_reviews(folder: Path, events: Iterable[tuple[Review, StackCrops]]) -> None:

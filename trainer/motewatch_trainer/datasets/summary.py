@@ -16,7 +16,8 @@ SIZE_NAMES = (*(f"{low}-{high}" for low, high in pairwise(SIZE_EDGES_PX)), f"{SI
 
 def size_band(size_wh: Floats) -> Ints:
     """Indexes SIZE_NAMES. A box's size is the side of a square of its area."""
-    return np.digitize(size_wh.prod(axis=1).round(6), np.square(SIZE_EDGES_PX[1:]))
+    band: Ints = np.digitize(size_wh.prod(axis=1).round(6), np.square(SIZE_EDGES_PX[1:]))
+    return band
 
 
 def summarise(dataset: Dataset) -> dict[str, Any]:

@@ -39,8 +39,7 @@ class Writing:
 
     def numbered_pictures(self, clip: Clip, folder: Path) -> str:
         """As MOTChallenge names frames. Returns their suffix."""
-        assert clip.media
-        pictures = list_pictures(clip.media) if clip.media.is_dir() else [clip.media]
+        pictures = list_pictures(media) if (media := clip.check_media()).is_dir() else [media]
         for number, picture in enumerate(pictures, start=1):
             self._bring(picture, folder / f"{number:06}{picture.suffix}")
         return pictures[0].suffix

@@ -16,8 +16,8 @@ from motewatch_trainer.errors import DataError
 from motewatch_trainer.evaluation.report import write_report
 from motewatch_trainer.evaluation.results import Results
 from motewatch_trainer.evaluation.running import View, watch_clip
-from motewatch_trainer.evaluation.scores import FORMAT_VERSION, by_domain, domain_scores, in_classes
-from motewatch_trainer.metrics.pool import Findings
+from motewatch_trainer.evaluation.scores import FORMAT_VERSION, domain_scores, in_classes
+from motewatch_trainer.metrics.pool import Findings, by_domain
 
 
 class EvalSettings(BaseModel, frozen=True, extra="forbid"):
@@ -71,7 +71,7 @@ def evaluate(settings: EvalSettings, progress: Callable[[float], None] = lambda 
 
 def _detect(model: Model, clips: list[Clip], threads: int, progress: Callable[[float], None]) -> list[Findings]:
     for clip in clips:
-        clip.recording  # noqa: B018 - An absent video should be found now, not an hour in.
+        clip.check_media()
     cv2.setNumThreads(0)
     findings, done, total = [], 0, sum(len(clip.known) for clip in clips)
     workers = ThreadPoolExecutor(threads)

@@ -1,6 +1,5 @@
 """Every score of a set of findings, by domain and by size."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,22 +7,12 @@ from typing import Any
 import numpy as np
 
 from motewatch_edge.arrays import Floats
-from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.summary import SIZE_NAMES, size_band
 from motewatch_trainer.metrics.coco import CocoScores, coco_scores
 from motewatch_trainer.metrics.events import event_scores
 from motewatch_trainer.metrics.pool import Findings, Pool
 
 FORMAT_VERSION = 1
-
-
-def by_domain(clips: Sequence[Clip], findings: Sequence[Findings]) -> dict[str, Pool]:
-    members = defaultdict(list)
-    for at, clip in enumerate(clips):
-        members[clip.domain].append(at)
-    return {
-        name: Pool([clips[at] for at in ats], [findings[at] for at in ats]) for name, ats in sorted(members.items())
-    }
 
 
 def in_classes(findings: Sequence[Findings], found: Sequence[str], labelled: Sequence[str]) -> list[Findings] | None:

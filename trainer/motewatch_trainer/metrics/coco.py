@@ -15,7 +15,7 @@ from motewatch_trainer.metrics.pool import Pool
 
 MAX_DETECTIONS = 100
 
-_LARGEST_PX = 2**17
+_LARGEST_PX = 2.0**17
 _GROUPS_PER_IMAGE = 12
 
 
@@ -85,7 +85,8 @@ def _side_by_side(boxes: Boxes, group: Ints) -> Floats:
 def _best_of_each_picture(pool: Pool, class_id: Ints, rows: Ints) -> Ints:
     key = pool.found_pictures[rows] * (class_id.max(initial=0) + 1) + class_id[rows]
     order = np.lexsort([-pool.found.score[rows], key])
-    return rows[order[np.arange(len(rows)) - key[order].searchsorted(key[order]) < MAX_DETECTIONS]]
+    place: Ints = np.arange(len(rows)) - key[order].searchsorted(key[order])
+    return rows[order[place < MAX_DETECTIONS]]
 
 
 def _mean(precision: Floats) -> float | None:

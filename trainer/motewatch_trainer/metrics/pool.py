@@ -1,5 +1,6 @@
 """The labels and detections of many clips, laid end to end so that they can be scored at once."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -82,3 +83,12 @@ class Pool:
     def _pictures(self, frames: Sequence[Ints]) -> Ints:
         pictures: Ints = np.concatenate(frames) + np.repeat(self.starts, list(map(len, frames)))
         return pictures
+
+
+def by_domain(clips: Sequence[Clip], findings: Sequence[Findings]) -> dict[str, Pool]:
+    members = defaultdict(list)
+    for at, clip in enumerate(clips):
+        members[clip.domain].append(at)
+    return {
+        name: Pool([clips[at] for at in ats], [findings[at] for at in ats]) for name, ats in sorted(members.items())
+    }

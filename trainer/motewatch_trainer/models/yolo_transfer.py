@@ -18,11 +18,11 @@ _SHARED_LAYERS = 16
 def fitted(
     given: dict[str, Tensor], given_for: StackSpec, own: dict[str, Tensor], spec: StackSpec
 ) -> dict[str, Tensor]:
-    """Those of `given` that have a place in `own`, under their names there."""
-    steps = _has_stride_4(own) - _has_stride_4(given)
+    """The weights of `given` under the names that they have in `own`."""
+    steps = has_stride_4(own) - has_stride_4(given)
     moved = {_moved(name, steps): value for name, value in given.items()}
     moved[FIRST_LAYER] = spread(given[FIRST_LAYER].float(), given_for, spec)
-    return {name: value for name, value in moved.items() if name in own and value.shape == own[name].shape}
+    return moved
 
 
 def spread(first_layer: Tensor, given_for: StackSpec, spec: StackSpec) -> Tensor:
@@ -39,7 +39,7 @@ def _shares(before: int, after: int) -> Tensor:
     return torch.eye(before).repeat_interleave(after, 1).reshape(before, after, before).sum(2) / after
 
 
-def _has_stride_4(state: dict[str, Tensor]) -> bool:
+def has_stride_4(state: dict[str, Tensor]) -> bool:
     return any(name.startswith(f"graph.model.{_STRIDE_4_HEAD}.") for name in state)
 
 

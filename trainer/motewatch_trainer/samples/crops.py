@@ -1,6 +1,7 @@
 """Square crops of stacks, cut from episodes by the edge's own stacker."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,7 +12,8 @@ from torch.utils.data import Dataset
 from motewatch_edge.arrays import Floats, Image
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_edge.stacks.stacker import Stack, Stacker
-from motewatch_trainer.datasets.labels import Labels
+from motewatch_trainer.datasets.labels import Kind, Labels
+from motewatch_trainer.datasets.regions import black_out
 from motewatch_trainer.samples.episodes import Episode, Episodes
 
 CROPS_PER_EPISODE = 32
@@ -39,7 +41,8 @@ class Crops(Dataset[tuple[torch.Tensor, torch.Tensor]]):
     def _stacks(self, rng: Generator, episode: Episode) -> Iterator[tuple[Stack, Labels]]:
         frames, labels = zip(*episode.shots, strict=True)
         stacks = list(Stacker(self._spec).run(frames))
-        for index in rng.choice(len(stacks), CROPS_PER_EPISODE, replace=len(stacks) < CROPS_PER_EPISODE):
+        usable = np.arange(len(stacks)) if episode.known is None else np.flatnonzero(episode.known)
+        for index in rng.choice(usable, CROPS_PER_EPISODE, replace=len(usable) < CROPS_PER_EPISODE):
             # A lone picture shows no motion, so only real objects can be asked of it.
             still = rng.random() < (0.06 if episode.real else 0.03 * (not len(labels[index])))
             yield next(Stacker(self._spec).run([frames[index]])) if still else stacks[index], labels[index]
@@ -52,11 +55,17 @@ class Crops(Dataset[tuple[torch.Tensor, torch.Tensor]]):
             corner_xy = rng.choice(labels.centre_xy[labels.counted]) - rng.uniform(0.1, 0.9, 2) * side
         corner_xy = corner_xy.clip(0, slack_wh).astype(int)
         left, top = corner_xy
-        table = label_table(labels.moved(-corner_xy).seen_in((side, side)))
-        return np.stack([plane[top : top + side, left : left + side] for plane in stack.planes]), table
+        planes = np.stack([plane[top : top + side, left : left + side] for plane in stack.planes])
+        return planes, crop_table(black_out(planes, labels.moved(-corner_xy).seen_in((side, side))))
 
 
-def label_table(labels: Labels) -> Floats:
-    table = np.zeros((MAX_LABELS, 5), np.float32)
-    table[: len(labels)] = np.column_stack([labels.centre_xy, labels.size_wh, labels.kind])[:MAX_LABELS]
+def label_table(labels: Labels, rows: int) -> Floats:
+    """Centre x and y, width, height, `Kind` and class. An unused row is all 0."""
+    table = np.zeros((rows, 6), np.float32)
+    table[: len(labels)] = np.column_stack([labels.centre_xy, labels.size_wh, labels.kind, labels.class_id])[:rows]
     return table
+
+
+def crop_table(labels: Labels) -> Floats:
+    """Mote knows no classes, and a region that has been painted black is to it an ignored box."""
+    return label_table(replace(labels, kind=np.minimum(labels.kind, Kind.IGNORED)), MAX_LABELS)[:, :5]

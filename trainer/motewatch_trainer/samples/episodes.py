@@ -13,6 +13,8 @@ from motewatch_edge.video.frame import Frame
 from motewatch_edge.video.pictures import read_picture
 from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.labels import Labels
+from motewatch_trainer.errors import DataError
+from motewatch_trainer.samples.mix import Part
 from motewatch_trainer.scenes.camera import Optics
 from motewatch_trainer.scenes.compression import through_h264
 from motewatch_trainer.scenes.presets import any_day, random_landscape
@@ -29,14 +31,17 @@ class Episode:
     shots: list[Shot]
     real: bool
     """Nothing was added, so every labelled object also looks like one in a single frame."""
+    known: Sequence[bool] | None = None
+    """Which shots somebody labelled, if not all. The others only fill stacks."""
 
 
-@dataclass(frozen=True)
 class Episodes:
-    clips: Sequence[Clip]
-    backdrops: Sequence[Path]
-    """Pictures in which nothing moves, whatever they show."""
-    min_side_px: int
+    def __init__(self, parts: Sequence[Part], backdrops: Sequence[Path], min_side_px: int) -> None:
+        """`backdrops` are pictures in which nothing moves, whatever they show."""
+        self.backdrops, self.min_side_px = backdrops, min_side_px
+        self.clips = [clip for part in parts for clip in part.clips]
+        chances = np.concatenate([[], *(part.weight * _evened(part.clips) for part in parts if part.clips)])
+        self._chances = chances / chances.sum()
 
     def draw(self, rng: Generator) -> Episode:
         side_px = self.min_side_px + 16 * int(rng.integers(1, 7))
@@ -45,45 +50,45 @@ class Episodes:
         duration_s = min(rng.uniform(5, 16), _MAX_FRAMES / fps)
         weights = np.array([0.26 * bool(self.clips), 0.2 * bool(self.clips), 0.2 * bool(self.backdrops), 0.34])
         source = rng.choice(["real", "real and movers", "backdrop", "landscape"], p=weights / weights.sum())
-        if source == "real":
-            shots = self._footage(rng, size_wh, fps, duration_s)
-            return Episode(_compressed(rng, shots, fps) if rng.random() < 0.2 else shots, real=True)
-        optics = Optics.random(rng, duration_s)
-        if source == "real and movers":
+        clip = self.clips[rng.choice(len(self.clips), p=self._chances)] if source.startswith("real") else None
+        if clip and (source == "real" or clip.still):
+            real = self._footage(rng, clip, size_wh, fps, duration_s)
+            return replace(real, shots=_compressed(rng, real.shots, fps)) if rng.random() < 0.2 else real
+        optics, known = Optics.random(rng, duration_s), None
+        if clip:
             optics = replace(optics, noise=min(optics.noise, 2), blur_px=min(optics.blur_px, 0.6))
-            shots = self._footage(rng, (side_px + 2 * optics.margin_px,) * 2, fps, duration_s)
+            real = self._footage(rng, clip, (side_px + 2 * optics.margin_px,) * 2, fps, duration_s)
+            shots, known = real.shots, real.known
             scene = any_day(rng, optics, lambda _: _with_open_sky(shots[0][0].luma), size_wh, shots[-1][0].time_s)
             shots = [scene.render(frame.time_s, (frame.luma, labels)) for frame, labels in shots]
         else:
             make = self._backdrop if source == "backdrop" else random_landscape
             shots = list(any_day(rng, optics, lambda size: make(rng, size), size_wh, duration_s).play(duration_s, fps))
-        return Episode(_compressed(rng, shots, fps) if rng.random() < 0.9 else shots, real=False)
+        return Episode(_compressed(rng, shots, fps) if rng.random() < 0.9 else shots, real=False, known=known)
 
     def _backdrop(self, rng: Generator, size_wh: Size) -> Scenery:
         frame = read_picture(self.backdrops[int(rng.integers(len(self.backdrops)))])
         view = _View.random(rng, frame.size_wh, size_wh, log_uniform(rng, 0.35, 1.3))
         return Scenery.from_picture(view.picture(frame.luma), rng)
 
-    def _footage(self, rng: Generator, size_wh: Size, fps: float, duration_s: float) -> list[Shot]:
-        """Part of a clip, at another scale, contrast and speed, and as often as not backwards."""
-        # Sites are drawn more evenly than their clips: a fifth clip of one view teaches less than a first.
-        sites = [clip.site for clip in self.clips]
-        _, site_of, counts = np.unique(sites, return_inverse=True, return_counts=True)
-        weights = counts[site_of] ** -0.5
-        clip = self.clips[rng.choice(len(self.clips), p=weights / weights.sum())]
+    def _footage(self, rng: Generator, clip: Clip, size_wh: Size, fps: float, duration_s: float) -> Episode:
+        """Part of a clip round a labelled frame, at another scale, contrast and speed, and often backwards."""
         stride = max(round(clip.recording.fps / fps * log_uniform(rng, 0.6, 1.5)), 1)
-        count, length = round(duration_s * fps), clip.recording.frame_count or 1
-        first = int(rng.integers(max(length - count * stride, min(stride, length))))
-        objects_xy = clip.labelled(int(rng.integers(first, min(first + count * stride, length)))).centre_xy
+        anchor, count = int(rng.choice(clip.known)), round(duration_s * fps)
+        before = max(int(rng.integers(count)), count - 1 - (clip.length - 1 - anchor) // stride)
+        first = anchor - stride * min(before, anchor // stride)
+        objects_xy = clip.timeline.at(anchor).centre_xy
         focus_xy = rng.choice(objects_xy) if len(objects_xy) and rng.random() < 0.65 else None
         view, shots = None, []
         for index, frame in clip.recording.sample(range(first, first + count * stride, stride)):
             view = view or _View.random(rng, frame.size_wh, size_wh, log_uniform(rng, 0.5, 1.4), focus_xy)
-            shots.append((view.picture(frame.luma), clip.labelled(index).moved(view.shift_xy, view.scale)))
-        return [
-            (Frame.from_array(luma, index / fps), labels.seen_in(size_wh))
-            for index, (luma, labels) in enumerate(shots[:: rng.choice([-1, 1])])
-        ]
+            labels = clip.timeline.at(index).moved(view.shift_xy, view.scale).seen_in(size_wh)
+            shots.append((view.picture(frame.luma), labels, clip.labelled(index) is not None))
+        if not any(known for *_, known in shots):
+            raise DataError(f"{clip.media}: frame {anchor + 1} has labels, but cannot be decoded.")
+        lumas, truth, known = zip(*shots[:: rng.choice([-1, 1])], strict=True)
+        frames = (Frame.from_array(luma, index / fps) for index, luma in enumerate(lumas))
+        return Episode(list(zip(frames, truth, strict=True)), real=True, known=known)
 
 
 @dataclass(frozen=True)
@@ -115,6 +120,13 @@ class _View:
         how = cv2.INTER_AREA if self.scale < 1 else cv2.INTER_CUBIC
         window = cv2.resize(luma[top : top + height, left : left + width], self.size_wh, interpolation=how)
         return cv2.addWeighted(window, self.gain, window, 0, 110 * (1 - self.gain))
+
+
+def _evened(clips: Sequence[Clip]) -> Floats:
+    """Sites are drawn more evenly than their clips: a fifth clip of a view teaches less than a first."""
+    _, site_of, counts = np.unique([clip.site for clip in clips], return_inverse=True, return_counts=True)
+    weights: Floats = counts[site_of] ** -0.5
+    return weights / float(weights.sum())
 
 
 def _with_open_sky(luma: Image) -> Scenery:

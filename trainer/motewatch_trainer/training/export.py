@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from pydantic import BaseModel, Field
 from scipy.spatial.distance import cdist
 from torch import nn
 
@@ -17,9 +18,26 @@ from motewatch_edge.detection.model import Model
 from motewatch_edge.stacks.stacker import Stack, Stacker
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.scenes.presets import fair_day
+from motewatch_trainer.training.weights import read_weights
 
 _TRACED_WH, _CHECKED_WH = (256, 192), (400, 240)
 _TOLERANCE = np.array([0.05, 0.05, 0.05, 0.05, 0.002, 0.5])  # Pixels, score and class.
+
+
+class ExportSettings(BaseModel, frozen=True, extra="forbid"):
+    checkpoint: Path
+    out: Path
+    threshold: float | None = Field(None, gt=0, lt=1)
+
+
+def export_checkpoint(settings: ExportSettings) -> ModelMetadata:
+    if settings.out.exists():
+        raise TrainingError(f"{settings.out} exists. Choose another --out, or delete it.")
+    weights = read_weights(settings.checkpoint)
+    metadata = weights.blueprint.model_copy(update={"threshold": settings.threshold or weights.blueprint.threshold})
+    settings.out.parent.mkdir(parents=True, exist_ok=True)
+    export(weights.network(), metadata, settings.out)
+    return metadata
 
 
 def export(network: nn.Module, metadata: ModelMetadata, path: Path) -> None:
@@ -33,6 +51,10 @@ def export(network: nn.Module, metadata: ModelMetadata, path: Path) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def set_metadata(path: Path, metadata: ModelMetadata) -> None:
+    onnx.save_model(_described(onnx.load_model(path, format="protobuf"), metadata), path, format="protobuf")
 
 
 def check_agreement(network: nn.Module, model: Model) -> None:
@@ -68,7 +90,13 @@ def _trace(network: nn.Module, metadata: ModelMetadata) -> onnx.ModelProto:
     # The exporter notes each node's source line, with the paths of the machine that it ran on.
     for part in (graph.graph, *graph.graph.node, *graph.graph.value_info, *graph.graph.input, *graph.graph.output):
         part.ClearField("metadata_props")
-    onnx.helper.set_model_props(graph, {METADATA_KEY: metadata.model_dump_json()})
+    return _described(graph, metadata)
+
+
+def _described(graph: onnx.ModelProto, metadata: ModelMetadata) -> onnx.ModelProto:
+    onnx.helper.set_model_props(
+        graph, {METADATA_KEY: metadata.model_dump_json(include=set(ModelMetadata.model_fields))}
+    )
     return graph
 
 

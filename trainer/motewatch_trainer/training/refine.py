@@ -5,7 +5,7 @@ So on generated scenes it is held to its own first answers instead, and only the
 """
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from torch import Tensor, nn
@@ -14,42 +14,27 @@ from motewatch_edge.detection.model import Model
 from motewatch_edge.stacks.stacker import Stack
 from motewatch_edge.video.frame import Frame
 from motewatch_trainer.datasets.reviews import ReviewedCrop, ReviewedEvent
-from motewatch_trainer.samples.reviewed import reviewed_rows
-from motewatch_trainer.training.settings import TrainSettings
-from motewatch_trainer.training.variants import Variant
+from motewatch_trainer.families import Family
+from motewatch_trainer.training.loop import Loss
 
-DEFAULTS = {"max_steps": 600, "learning_rate": 2e-4, "size": 64}
+DEFAULTS = {"max_steps": 600, "learning_rate": 2e-4, "size": 64, "validations": 1}
+"""A short, gentle schedule. Generated scenes cannot tell which checkpoint has learned most from the verdicts."""
 
 _DRIFT_WEIGHT = 5.0
-_HELD_OUT = 5
 _NEAR_PX = 7.5
 
 
-def refining(settings: TrainSettings) -> TrainSettings:
-    """With a short, gentle schedule, unless another was asked for."""
-    return settings.model_copy(update={name: DEFAULTS[name] for name in DEFAULTS.keys() - settings.model_fields_set})
-
-
-def anchored_loss(variant: Variant, network: nn.Module) -> Callable[[Tensor, Tensor], dict[str, Tensor]]:
+def anchored_loss(family: Family, network: nn.Module, rows: int) -> Loss:
+    """The first `rows` of each batch are reviewed crops."""
     original = copy.deepcopy(network).eval().requires_grad_(False)
 
     def loss(planes: Tensor, labels: Tensor) -> dict[str, Tensor]:
         network.eval()  # One site's crops must not shift the norms' statistics.
-        rows = reviewed_rows(len(planes))
-        drift = variant.drift(network, original, planes[rows:])
-        return variant.loss(network, planes[:rows], labels[:rows]) | {"drift": _DRIFT_WEIGHT * drift}
+        assert family.drift
+        drift = family.drift(network, original, planes[rows:])
+        return family.loss(network, planes[:rows], labels[:rows]) | {"drift": _DRIFT_WEIGHT * drift}
 
     return loss
-
-
-def hold_out(events: Sequence[ReviewedEvent]) -> tuple[list[ReviewedEvent], list[ReviewedEvent]]:
-    """Those to train on, and every fifth of each verdict to check with."""
-    training: list[ReviewedEvent] = []
-    aside: list[ReviewedEvent] = []
-    for real in (True, False):
-        for number, event in enumerate((event for event in events if event.real is real), start=1):
-            (training if number % _HELD_OUT else aside).append(event)
-    return training, aside
 
 
 def still_raised(model: Model, events: Sequence[ReviewedEvent]) -> dict[str, tuple[int, int]]:

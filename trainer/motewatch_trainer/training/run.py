@@ -1,100 +1,157 @@
 """A whole run: data in, model file out."""
 
+import fcntl
 import json
 import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch.utils.tensorboard import SummaryWriter
 
-from motewatch_edge.detection.metadata import ModelMetadata
 from motewatch_edge.detection.model import Model
-from motewatch_edge.video.pictures import list_pictures
-from motewatch_trainer.datasets.clips import Clip, read_clips
-from motewatch_trainer.datasets.labels import Kind
-from motewatch_trainer.datasets.reviews import holds_reviews, read_reviews
-from motewatch_trainer.errors import DataError, TrainingError
-from motewatch_trainer.samples.batches import batches
-from motewatch_trainer.samples.episodes import Episodes
-from motewatch_trainer.samples.pool import SLACK_PX
+from motewatch_trainer.errors import TrainingError
+from motewatch_trainer.samples.preview import save_preview
 from motewatch_trainer.training import refine
-from motewatch_trainer.training.export import export
-from motewatch_trainer.training.loop import Report, fit
+from motewatch_trainer.training.checkpoints import Checkpoints
+from motewatch_trainer.training.export import export, set_metadata
+from motewatch_trainer.training.loop import Learner, Loss
+from motewatch_trainer.training.plan import Plan
 from motewatch_trainer.training.settings import TrainSettings
-from motewatch_trainer.training.validation import validate
-from motewatch_trainer.training.variants import NAMED_WEIGHTS, Variant
-from motewatch_trainer.training.weights import load_weights, save_weights
+from motewatch_trainer.training.validation import THRESHOLDS
+from motewatch_trainer.training.variants import Variant
+from motewatch_trainer.training.weights import BEST, FINAL, read_weights
 
 log = logging.getLogger(__name__)
 
-_FULL_VALIDATION_STEPS = 2000
+Report = Callable[[int, float, dict[str, float]], None]
+"""Takes the step, the share of this sitting that is done, and the mean of each loss since the last report."""
+
+FORMAT_VERSION = 1
+MODEL, PREVIEW = "model.onnx", "batches.jpg"
+
+_REPORT_S = 2.0
 
 
-def train(variant: Variant, settings: TrainSettings, report: Report) -> dict[str, float]:
-    """Write model.onnx, weights.safetensors and run.json in `settings.out`, and return validation AP by domain."""
-    device = _device(settings.device)
-    reviews = read_reviews(settings.data) if settings.data and holds_reviews(settings.data) else []
-    reviews, reviews_aside = refine.hold_out(reviews)
-    training, validation = ([], []) if reviews else _split(settings)
-    if refining := bool(reviews) and settings.weights != "none":
-        settings = refine.refining(settings)
-    backdrops = list_pictures(settings.backdrops) if settings.backdrops else []
+def train(variant: Variant, settings: TrainSettings, report: Report = lambda *_: None) -> dict[str, Any]:
+    """Start a run in `settings.out`, or resume the one that is there. Returns what it writes to run.json."""
+    if (settings.out / MODEL).exists():
+        raise TrainingError(f"{settings.out / MODEL} exists. Choose another --out, or delete that folder.")
+    plan = Plan.make(variant, settings)
+    network = plan.network()
+    loss = partial(plan.family.loss, network)
+    anchored = plan.refining and refine.anchored_loss(plan.family, network, plan.mix.reviewed_rows(plan.settings.batch))
+    learner = Learner(network, plan.settings)
+    checkpoints = Checkpoints(plan, learner)
+    with _claimed(settings.out):
+        checkpoints.resume()
+        _announce(plan)
+        with SummaryWriter(str(settings.out / "tensorboard"), purge_step=learner.step + 1, flush_secs=10) as board:
+            try:
+                _fit(plan, learner, anchored or loss, checkpoints, board, report)
+            except KeyboardInterrupt:
+                if learner.step:
+                    learner.losses()
+                    checkpoints.save_last()
+                    log.warning("Stopped at step %d. The same command goes on from there.", learner.step)
+                raise
+            summary = _finish(plan, learner, checkpoints)
+            _record(board, "final_ap", summary["ap"], learner.step)
+    return summary
+
+
+def preview(variant: Variant, settings: TrainSettings) -> Path:
+    """Only draw a batch."""
+    plan = Plan.make(variant, settings.model_copy(update={"workers": 0}))
+    brief = plan.settings.model_copy(update={"max_steps": min(plan.settings.max_steps, 200)})
     torch.manual_seed(settings.seed)
-    network = variant.build(settings.scale)
-    if settings.weights != "none":
-        load_weights(network, NAMED_WEIGHTS.get(settings.weights, Path(settings.weights)))
-    model_path = settings.out / "model.onnx"
-    if model_path.exists():
-        raise TrainingError(f"{model_path} exists. Choose another --out, or delete it.")
+    batch = next(plan.family.batches(plan.mix, plan.blueprint.stack, brief, plan.device, 0))
     settings.out.mkdir(parents=True, exist_ok=True)
-    log.info(
-        "Training %s on %s: %d clips, %d reviewed events, %d backdrops and generated scenes. "
-        "%d clips are set aside for validation.",
-        *(variant.name, device, len(training), len(reviews), len(backdrops), len(validation)),
+    save_preview(settings.out / PREVIEW, *batch, plan.blueprint.stack)
+    return settings.out / PREVIEW
+
+
+def _fit(
+    plan: Plan, learner: Learner, loss: Loss, checkpoints: Checkpoints, board: SummaryWriter, report: Report
+) -> None:
+    began, reported_s = learner.done, time.monotonic()
+    if began < 1:
+        if learner.step:  # A resumed run draws other samples than it began with.
+            torch.manual_seed(plan.settings.seed + learner.step)
+        batches = plan.family.batches(plan.mix, plan.blueprint.stack, plan.settings, plan.device, learner.step)
+        save_preview(plan.settings.out / PREVIEW, *(first := next(batches)), plan.blueprint.stack)
+        for step in learner.fit(loss, chain([first], batches)):
+            # Losses are read before anything is saved, so that no checkpoint holds weights that have blown up.
+            if checkpoints.due or time.monotonic() - reported_s >= _REPORT_S:
+                reported_s, losses = time.monotonic(), learner.losses()
+                _record(board, "loss", losses, step)
+                report(step, (learner.done - began) / (1 - began), losses)
+                _record(board, "validation_ap", checkpoints.keep(), step)
+    checkpoints.keep()
+
+
+def _finish(plan: Plan, learner: Learner, checkpoints: Checkpoints) -> dict[str, Any]:
+    """The model gets its name last of all, so a run that has one is whole."""
+    out, best_step = plan.settings.out, checkpoints.standing.best_step
+    log.info("Exporting the weights of step %d, and validating them.", best_step)
+    best, draft = read_weights(out / BEST), out / f"{MODEL}.part"
+    export(best.network(), plan.blueprint, draft)
+    model = Model(draft, torch.get_num_threads())
+    scores, threshold = checkpoints.validation().scores_and_threshold(
+        model, () if plan.settings.threshold else THRESHOLDS
     )
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    episodes = Episodes(training, backdrops, settings.size + SLACK_PX)
-    stream = batches(episodes, reviews, variant.stack, settings, device)
-    loss = refine.anchored_loss(variant, network) if refining else partial(variant.loss, network)
-    steps = fit(network, loss, stream, settings, report)
-    del stream  # Stops its workers.
-    save_weights(network, settings.out / "weights.safetensors")
-    log.info("Exporting and validating.")
-    metadata = ModelMetadata(name=variant.name, stack=variant.stack, classes=("object",), threshold=settings.threshold)
-    export(network, metadata, model_path)
-    scores = validate(Model(model_path), validation, share=min(steps / _FULL_VALIDATION_STEPS, 1))
-    summary = {"variant": variant.name, "steps": steps, "ap": scores, "settings": settings.model_dump(mode="json")}
-    if reviews_aside:
-        summary["still_raised"] = raised = refine.still_raised(Model(model_path), reviews_aside)
+    best = replace(best, blueprint=plan.blueprint.model_copy(update={"threshold": threshold}))
+    best.save(out / FINAL, compact=True)
+    set_metadata(draft, best.blueprint)
+    summary = {"format_version": FORMAT_VERSION, "variant": plan.blueprint.name, "steps": learner.step}
+    summary |= {"best_step": best_step, "minutes": learner.elapsed_s / 60, "ap": scores, "threshold": threshold}
+    if plan.mix.reviews_aside:
+        summary["still_raised"] = raised = refine.still_raised(Model(draft), plan.mix.reviews_aside)
         log.info(
             "Of the reviewed events set aside, it still raises %d of %d false alarms, and %d of %d real ones.",
             *(*raised["false_alarm"], *raised["real"]),
         )
-    (settings.out / "run.json").write_text(json.dumps(summary, indent=2) + "\n")
-    return scores
+    summary["validation_sites"] = sorted({clip.site for clip in plan.mix.validation})
+    summary["settings"] = plan.settings.model_dump(mode="json", exclude={"weights_url"})
+    (out / "run.json").write_text(json.dumps(summary, indent=2) + "\n")
+    draft.replace(out / MODEL)
+    return summary
 
 
-def _device(name: str) -> torch.device:
-    try:
-        device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
-        torch.empty(1, device=device)
-    except (RuntimeError, AssertionError):
-        raise TrainingError(f"device {name!r} is not available. Use cpu, or cuda on a machine that has it.") from None
-    torch.backends.cudnn.benchmark = True
-    return device
+def _announce(plan: Plan) -> None:
+    mix, clips, generated = plan.mix, plan.mix.clips, plan.family.generates_scenes
+    counts = {"clips": sum(not clip.still for clip in clips), "stills": sum(clip.still for clip in clips)}
+    counts |= {"reviewed events": len(mix.reviews), "backdrops": len(mix.backdrops)}
+    sources = [f"{count} {name}" for name, count in counts.items() if count] + ["generated scenes"] * generated
+    log.info(
+        "Training %s on %s: %s. %d clips are set aside for validation.",
+        *(plan.blueprint.name, plan.device, ", ".join(sources) or "nothing", len(mix.validation)),
+    )
+    if clips and not mix.validation and not generated:
+        log.warning("No other site is left to validate on, so the last weights and the usual threshold will be used.")
+    if {clip.site for clip in clips} & {clip.site for clip in mix.validation}:
+        log.warning("Every site of the val split is trained on too, so its scores will flatter.")
+    if counts["stills"] and not counts["clips"] and len(plan.blueprint.stack.offsets_s) > 1 and not generated:
+        log.warning("Stills show no motion. For them, singleframe is the better variant.")
 
 
-def _split(settings: TrainSettings) -> tuple[list[Clip], list[Clip]]:
-    """Clips to train on, and clips from other sites to score."""
-    clips = read_clips(settings.data, Kind.EXACT if settings.exact_boxes else Kind.LOOSE) if settings.data else []
-    sites = sorted({clip.site for clip in clips})
-    aside = sites[1::5] if settings.validation_sites is None else list(map(str.casefold, settings.validation_sites))
-    if unknown := sorted(set(aside) - set(sites)):
-        raise DataError(f"validation_sites names {', '.join(unknown)}, but the data's sites are: {', '.join(sites)}.")
-    allowed = {licence.casefold() for licence in settings.licences}
-    training = [
-        clip for clip in clips if clip.site not in aside and (not allowed or clip.licence.casefold() in allowed)
-    ]
-    if clips and not training:
-        raise DataError(f"{settings.data}: no clip is left to train on. Check licences and validation_sites.")
-    return training, [clip for clip in clips if clip.site in aside]
+def _record(board: SummaryWriter, group: str, values: dict[str, float], step: int) -> None:
+    for name, value in values.items():
+        board.add_scalar(f"{group}/{name}", value, step)
+
+
+@contextmanager
+def _claimed(out: Path) -> Iterator[None]:
+    out.mkdir(parents=True, exist_ok=True)
+    with (out / ".lock").open("w") as lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # Unlike flock, workers do not inherit it.
+        except BlockingIOError:
+            raise TrainingError(f"{out}: another run is writing there. Choose another --out.") from None
+        yield

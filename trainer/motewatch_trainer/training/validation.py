@@ -1,38 +1,102 @@
-"""Scores an exported model through the edge's own pipeline."""
+"""Scores a model on sites that it has not seen, through the edge's own pipeline, and chooses its threshold."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import islice, tee
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+import torch
+from torch import nn
 
-from motewatch_edge.detection.detector import Detector
+from motewatch_edge.arrays import Floats
+from motewatch_edge.detection.metadata import ModelMetadata
 from motewatch_edge.detection.model import Model
+from motewatch_edge.stacks.stacker import Stack
 from motewatch_trainer.datasets.clips import Clip
-from motewatch_trainer.metrics.centre import Tally
-from motewatch_trainer.samples.episodes import Episodes, Shot
+from motewatch_trainer.datasets.timeline import Timeline
+from motewatch_trainer.evaluation.running import View, watch, watch_clip
+from motewatch_trainer.metrics.pool import Findings, Pool, by_domain
+from motewatch_trainer.samples.episodes import Episodes
 
-_GENERATED_EPISODES = 100
+THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+
+_GENERATED, _MOST_EPISODES, _FRAMES_PER_EPISODE = "generated", 100, 80
 _VALIDATION_STREAM = 2**62  # Past the last episode that training could reach.
+_EXCERPT_FRAMES, _LEAST_FRAMES = 60, 30
 
 
-def validate(model: Model, clips: Sequence[Clip], share: float = 1.0) -> dict[str, float]:
-    """Average precision by domain, on `share` of each domain's clips and of some generated scenes."""
-    tallies: dict[str, Tally] = defaultdict(Tally)
-    for domain in sorted({clip.domain for clip in clips}):
-        members = [clip for clip in clips if clip.domain == domain]
-        for clip in members[:: round(1 / share)]:
-            shots = islice(clip.play(), None if share * len(members) >= 1 else clip.scored.start + 60)
-            _score(model, shots, clip.scored, tallies[domain])
-    for index in range(max(round(share * _GENERATED_EPISODES), 2)):
-        shots_of = Episodes([], [], 160).draw(np.random.default_rng([0, _VALIDATION_STREAM + index])).shots
-        _score(model, shots_of, range(len(shots_of)), tallies["generated"])
-    return {domain: tally.average_precision() for domain, tally in tallies.items() if tally.hits}
+class InTraining(Model):
+    """A PyTorch network in the place of an ONNX file, since exporting each checkpoint takes longer than scoring it."""
+
+    def __init__(self, network: nn.Module, metadata: ModelMetadata) -> None:
+        self.path, self.metadata, self._torch_network = Path(metadata.name), metadata, network
+
+    def rows(self, stack: Stack) -> Floats:
+        device = next(self._torch_network.parameters()).device
+        with torch.no_grad():
+            rows = self._torch_network(*(torch.tensor(plane, device=device)[None, None] for plane in stack.planes))
+        return np.asarray(rows.cpu())
 
 
-def _score(model: Model, shots: Iterable[Shot], scored: range, tally: Tally) -> None:
-    for_frames, for_labels = tee(shots)
-    results = Detector(model, conf=0.01).run(frame for frame, _ in for_frames)
-    for result, (_, labels) in zip(results, for_labels, strict=True):
-        if result.index in scored:
-            tally.add(result.detections, labels)
+@dataclass(frozen=True)
+class Validation:
+    clips: Sequence[Clip]
+    frames: int
+    """About how many are scored. The same number always picks the same ones."""
+    generated: bool
+    """Whether generated scenes are scored too, as a domain of their own."""
+
+    def scores(self, model: Model) -> dict[str, float]:
+        """Average precision by domain."""
+        return self.scores_and_threshold(model, thresholds=())[0]
+
+    def scores_and_threshold(
+        self, model: Model, thresholds: Sequence[float] = THRESHOLDS
+    ) -> tuple[dict[str, float], float]:
+        """Of the thresholds at which an operator would be shown about the best F1, the nearest to the model's own."""
+        usual = model.metadata.threshold
+        watched = list(self._watched(model, [View(usual), *(View(threshold, conf=None) for threshold in thresholds)]))
+        pools = by_domain([clip for clip, _ in watched], [findings[0] for _, findings in watched])
+        scores = {domain: pool.centre.average_precision() for domain, pool in pools.items() if pool.counted.any()}
+        if scores.keys() - {_GENERATED}:  # Real footage has the say where there is any.
+            watched = [(clip, findings) for clip, findings in watched if clip.domain != _GENERATED]
+        if not scores or not thresholds:
+            return scores, usual
+        clips, findings = zip(*watched, strict=True)
+        curves = [Pool(clips, shown).centre for shown in list(zip(*findings, strict=True))[1:]]
+        f1 = np.array([curve.f1() for curve in curves])
+        good = np.array(thresholds)[f1 >= f1.max() * (1 - 0.5 / math.sqrt(len(curves[0].hits)))]
+        return scores, float(good[np.abs(good - usual).argmin()]) if f1.any() else usual
+
+    def _watched(self, model: Model, views: Sequence[View]) -> Iterator[tuple[Clip, list[Findings]]]:
+        spec, domains = model.metadata.stack, defaultdict(list)
+        for clip in self.clips:
+            domains[clip.domain].append(clip)
+        for members in domains.values():
+            for clip in _excerpts(members, max(self.frames // len(domains), _LEAST_FRAMES)):
+                yield clip, watch_clip(model, clip, views, lead_in_s=max(spec.memory_s or 0, 0.5 - min(spec.offsets_s)))
+        for index in range(min(max(self.frames // _FRAMES_PER_EPISODE, 2), _MOST_EPISODES) * self.generated):
+            shots = Episodes([], [], 160).draw(np.random.default_rng([0, _VALIDATION_STREAM + index])).shots
+            timeline = Timeline.of_frames([labels for _, labels in shots])
+            frames = (replace(frame, index=at) for at, (frame, _) in enumerate(shots))
+            yield Clip("", Path(), timeline, length=len(shots), domain=_GENERATED), watch(model, [frames], views)
+
+
+def _excerpts(clips: Sequence[Clip], frames: int) -> list[Clip]:
+    """Stretches from all through the clips that come to about so many frames. At least half are round an object."""
+    each = [clip.known[(clip.known >= clip.scored.start) & (clip.known < clip.scored.stop)] for clip in clips]
+    total, length = sum(map(len, each)), 1 if all(clip.still for clip in clips) else min(_EXCERPT_FRAMES, frames)
+    if total <= frames:
+        return list(clips)
+    occupied = (np.isin(own, c.timeline.frames[c.timeline.labels.counted]) for c, own in zip(clips, each, strict=True))
+    busy, count = np.flatnonzero(np.concatenate(list(occupied))), frames // length
+    shares = (np.arange(count) + 0.5) / count
+    middles = (shares * total).astype(int)
+    if len(busy):
+        middles[::2] = busy[(shares[::2] * len(busy)).astype(int)]
+    picked = np.zeros(total, bool)
+    picked[(middles[:, None] + np.arange(length) - length // 2).clip(0, total - 1)] = True
+    masks = np.split(picked, np.cumsum(list(map(len, each)))[:-1])
+    return [replace(clip, covered=own[mask]) for clip, own, mask in zip(clips, each, masks, strict=True) if mask.any()]

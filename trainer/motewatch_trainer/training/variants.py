@@ -1,37 +1,58 @@
-"""The models that can be trained, by name."""
+"""The models that can be trained, by name. A variant is a family and some settings."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from torch import Tensor, nn
-
-from motewatch_edge.stacks.spec import StackSpec
 from motewatch_trainer.errors import TrainingError
-from motewatch_trainer.models import mote
-from motewatch_trainer.models.mote_loss import mote_drift, mote_loss
 
 
 @dataclass(frozen=True)
 class Variant:
     name: str
-    stack: StackSpec
-    build: Callable[[str], nn.Module]
-    """Takes the scale."""
-    loss: Callable[[Any, Tensor, Tensor], dict[str, Tensor]]
-    """Takes the network, a batch's planes and its labels, and returns the terms to be summed."""
-    drift: Callable[[Any, Any, Tensor], Tensor]
-    """Takes the network, a copy from before, and planes, and says how far their answers differ."""
+    family: str
+    """A module of `families`."""
+    summary: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
 
-_MOTE_WIDTHS = {"n": 16, "s": 24, "m": 32, "l": 48, "x": 64}
+_T_YOLO = {
+    "offsets_s": (-0.5, 0, 0.5),
+    "min_box_px": 15,
+    "clahe_chance": 0.1,
+    "rescale_chance": 0.1,
+    "size": 640,
+    "batch": 8,
+    "learning_rate": 2e-3,
+    "weight_decay": 5e-4,
+    "reuse": 2,
+}
+_ONE_FRAME = {"offsets_s": (0,), "colour": "rgb"}
 
-VARIANTS = {"mote": Variant("mote", mote.STACK, lambda scale: mote.Mote(_MOTE_WIDTHS[scale]), mote_loss, mote_drift)}
-NAMED_WEIGHTS = {"mote": Path(mote.__file__).with_suffix(".safetensors")}
+
+def _yolo(name: str, summary: str, **changes: Any) -> Variant:
+    return Variant(name, "yolo", summary, _T_YOLO | changes)
+
+
+_ALL = (
+    Variant("mote", "mote", "The default detector: small, fast, and trained on generated scenes too."),
+    _yolo("t-yolo", "Temporal-YOLOv8: three grey frames, balanced mosaics, and boxes grown to 15 px."),
+    _yolo("crop-mosaic", "t-yolo with mosaics of equal crops round objects.", loader="crops"),
+    _yolo("manyframe", "t-yolo with 11 grey frames, 0.1 s apart.", offsets_s=tuple(n / 10 for n in range(-5, 6))),
+    _yolo("no-mosaic", "t-yolo on whole frames.", loader="whole", size=1920, batch=4),
+    _yolo("color-t-yolo", "t-yolo with three colour frames.", colour="rgb"),
+    _yolo("no-bbox-clip", "t-yolo with boxes left at their own size.", min_box_px=0),
+    _yolo("singleframe", "t-yolo with one colour frame.", **_ONE_FRAME),
+    _yolo(
+        "default-yolo",
+        "Plain YOLOv8: one colour frame, and its stock augmentation.",
+        **_ONE_FRAME | {"loader": "stock", "min_box_px": 0, "clahe_chance": 0, "rescale_chance": 0, "flip_chance": 0.5},
+    ),
+)
+VARIANTS = {variant.name: variant for variant in _ALL}
 
 
 def find_variant(name: str) -> Variant:
-    if name not in VARIANTS:
+    if name.lower() not in VARIANTS:
         raise TrainingError(f"there is no variant {name!r}. Choose from: {', '.join(VARIANTS)}.")
-    return VARIANTS[name]
+    return VARIANTS[name.lower()]

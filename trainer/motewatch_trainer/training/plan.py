@@ -1,0 +1,75 @@
+"""From a variant and its settings to what a run will really do. Whatever is wrong with them is found here."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import nn
+
+from motewatch_trainer.errors import TrainingError
+from motewatch_trainer.families import Blueprint, Family, find_family
+from motewatch_trainer.samples.mix import Mix, read_mix
+from motewatch_trainer.training import refine
+from motewatch_trainer.training.pretrained import find_weights, start_from
+from motewatch_trainer.training.settings import FAMILY_SETTINGS, TrainSettings
+from motewatch_trainer.training.variants import Variant
+from motewatch_trainer.training.weights import Weights
+
+
+@dataclass(frozen=True)
+class Plan:
+    family: Family
+    blueprint: Blueprint
+    settings: TrainSettings
+    """With every default filled in."""
+    mix: Mix
+    device: torch.device
+    start: Weights | None
+    refining: bool
+    """It fine-tunes on reviewed events alone."""
+
+    @classmethod
+    def make(cls, variant: Variant, settings: TrainSettings) -> Self:
+        given = settings.model_dump(exclude_defaults=True).keys()
+        for name, own in FAMILY_SETTINGS.items():
+            if name != variant.family and (foreign := sorted(given & own)):
+                raise TrainingError(f"{foreign[0]} is a setting of the {name} family, and {variant.name} has no such.")
+        family, device = find_family(variant.family), _device(settings.device)
+        stack = family.stack(settings.with_defaults(variant.settings))
+        start, mix = find_weights(settings.weights, settings.weights_url), read_mix(settings)
+        refining = bool(start and family.drift and mix.reviews and not mix.clips)
+        if start:
+            settings = settings.with_defaults(start.blueprint.model_dump(include={"scale", "stride_4"}))
+            if refining:
+                settings = settings.with_defaults(refine.DEFAULTS | {"threshold": start.blueprint.threshold})
+        capped, settings = "max_steps" in settings.model_fields_set, settings.with_defaults(variant.settings)
+        if settings.epochs:
+            if not (frames := sum(len(clip.known) for clip in mix.clips)):
+                raise TrainingError("epochs needs labelled frames to count. Give --data, or use --max-steps.")
+            steps = math.ceil(settings.epochs * frames / settings.batch)
+            settings = settings.model_copy(update={"max_steps": min(steps, settings.max_steps) if capped else steps})
+        blueprint = Blueprint.model_validate(
+            {"name": variant.name, "family": variant.family, "stack": stack, "classes": mix.classes}
+            | {"scale": settings.scale, "stride_4": settings.stride_4}
+            | {"threshold": settings.threshold or family.threshold}
+        )
+        return cls(family, blueprint, settings, mix, device, start, refining)
+
+    def network(self) -> nn.Module:
+        torch.manual_seed(self.settings.seed)
+        network = self.family.build(self.blueprint)
+        if self.start:
+            start_from(self.start, network, self.blueprint, self.settings.weights)
+        network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network
+
+
+def _device(name: str) -> torch.device:
+    try:
+        device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+        torch.empty(1, device=device)
+    except (RuntimeError, AssertionError):
+        raise TrainingError(f"device {name!r} is not available. Use cpu, or cuda on a machine that has it.") from None
+    torch.backends.cudnn.benchmark = True
+    return device
