@@ -18,9 +18,9 @@ _GAINS = SimpleNamespace(box=7.5, cls=0.5, dfl=1.5)  # Ultralytics' own.
 class Yolo(nn.Module):
     def __init__(self, scale: str, planes: int, classes: int, stride_4: bool = False) -> None:
         super().__init__()
-        self.graph = DetectionModel(f"yolov8{scale}{'-p2' * stride_4}.yaml", planes, classes, verbose=False)
-        self.graph.args = _GAINS
-        head = self.graph.model[-1]
+        self.stock = DetectionModel(f"yolov8{scale}{'-p2' * stride_4}.yaml", planes, classes, verbose=False)
+        self.stock.args = _GAINS
+        head = self.stock.model[-1]
         self.strides: list[float] = head.stride.tolist()
         # Stock boxes start 15 cells wide. Anchors are assigned by overlap to the sixth power, so tiny ones stall.
         for branch in head.cv2:
@@ -28,7 +28,7 @@ class Yolo(nn.Module):
 
     def forward(self, *planes: Tensor) -> Tensor:
         """One stack's planes, each uint8 (1, 1, height, width), to rows of left, top, right, bottom, score, class."""
-        head, features = self.graph.model[-1], self._features(torch.cat(planes, dim=1))
+        head, features = self.stock.model[-1], self._features(torch.cat(planes, dim=1))
         logits, class_id = torch.cat([f(x)[0].flatten(1) for f, x in zip(head.cv3, features, strict=True)], 1).max(0)
         # The best anchor is always kept, so that no later array is empty.
         anchors = (logits >= torch.minimum(logits.max(), torch.tensor(MIN_SCORE).logit())).nonzero()[:, 0]
@@ -50,13 +50,13 @@ class Yolo(nn.Module):
 
     def loss(self, planes: Tensor, labels: Tensor) -> dict[str, Tensor]:
         """Labels are (batch, boxes, 6): centre x and y, width, height, `Kind` or 0, and class."""
-        outputs = self.graph.model[-1](self._features(planes.contiguous(memory_format=torch.channels_last)))
+        outputs = self.stock.model[-1](self._features(planes.contiguous(memory_format=torch.channels_last)))
         outputs |= {name: outputs[name].float() for name in ("boxes", "scores")}
         kind, side_wh = labels[..., 4], labels.new_tensor(planes.shape[:1:-1])
         wanted = (kind > 0) & (kind < Kind.IGNORED)
         boxes = labels[wanted]
         batch = {"batch_idx": wanted.nonzero()[:, 0], "cls": boxes[:, 5], "bboxes": boxes[:, :4] / side_wh.repeat(2)}
-        criterion = v8DetectionLoss(self.graph)
+        criterion = v8DetectionLoss(self.stock)
         # Its assigner widens small boxes, which the paper's did not. That would hide what the 15 px rule is worth.
         criterion.assigner.stride_val = 0
         if (ignored := kind >= Kind.IGNORED).any():
@@ -69,7 +69,7 @@ class Yolo(nn.Module):
 
     def _features(self, planes: Tensor) -> list[Tensor]:
         """What the head reads, finest first."""
-        *layers, head = self.graph.model
+        *layers, head = self.stock.model
         outputs = [planes.float() / 255]
         for layer in layers:
             outputs.append(layer(outputs[-1] if layer.f == -1 else [outputs[at + (at >= 0)] for at in layer.f]))

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from motewatch_edge.stacks.spec import StackSpec
 
-FIRST_LAYER = "graph.model.0.conv.weight"
+FIRST_LAYER = "stock.model.0.conv.weight"
 SCALES = {16: "n", 32: "s", 48: "m", 64: "l", 80: "x"}
 """By the first layer's width."""
 
@@ -40,15 +40,15 @@ def _shares(before: int, after: int) -> Tensor:
 
 
 def has_stride_4(state: dict[str, Tensor]) -> bool:
-    return any(name.startswith(f"graph.model.{_STRIDE_4_HEAD}.") for name in state)
+    return any(name.startswith(f"stock.model.{_STRIDE_4_HEAD}.") for name in state)
 
 
 def _moved(name: str, steps: int) -> str:
     """The stride-4 level puts six layers into the neck, and one branch at the front of the head."""
-    found = re.fullmatch(r"graph\.model\.(\d+)\.(.*)", name)
+    found = re.fullmatch(r"stock\.model\.(\d+)\.(.*)", name)
     if not found or not steps or int(found[1]) < _SHARED_LAYERS:
         return name
     layer, rest = int(found[1]) + steps * (_STRIDE_4_HEAD - _HEAD), found[2]
     if layer in (_HEAD, _STRIDE_4_HEAD):
         rest = re.sub(r"^(cv[23])\.(\d)\.(?=\d\.)", lambda branch: f"{branch[1]}.{int(branch[2]) + steps}.", rest)
-    return f"graph.model.{layer}.{rest}" if layer >= _SHARED_LAYERS else ""
+    return f"stock.model.{layer}.{rest}" if layer >= _SHARED_LAYERS else ""

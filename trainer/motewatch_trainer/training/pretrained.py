@@ -75,7 +75,7 @@ def _from_ultralytics(path: Path) -> Weights:
 
     try:
         saved, _ = torch_safe_load(str(path.absolute()), safe_only=True)
-        state = {f"graph.{key}": value for key, value in (saved.get("ema") or saved["model"]).state_dict().items()}
+        state = {f"stock.{key}": value for key, value in (saved.get("ema") or saved["model"]).state_dict().items()}
         width, planes = state[FIRST_LAYER].shape[:2]
         stack = {1: StackSpec(offsets_s=(0,)), 3: StackSpec(offsets_s=(0,), colour="rgb")}[planes]
         facts = {"scale": SCALES[width], "stride_4": has_stride_4(state), "stack": stack}
