@@ -40,7 +40,9 @@ def generated(size_wh: tuple[int, int], bits_per_s: int) -> Path:
     if not (folder / "clips.csv").exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
         crossings_s = [(start_s, 8.0) for start_s in range(-6, 10, 2)]
-        clip = plant(folder.with_suffix(".mp4"), crossings_s, 10, size_wh, 30, "trees", 11, camera_like(30, bits_per_s, 2), 3)
+        clip = plant(
+            folder.with_suffix(".mp4"), crossings_s, 10, size_wh, 30, "trees", 11, camera_like(30, bits_per_s, 2), 3
+        )
         labelled(folder, clip, "abcdefgh")
     return folder
 
@@ -85,7 +87,9 @@ def measure(name: str, data: Path, size: int, report: Report) -> None:
 def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     report, sets = Report(), {path: Path(path) for path in sys.argv[1:]}
-    for name, data in (sets or {"640x512": generated((640, 512), 10**6), "1080p": generated((1920, 1080), 5 * 10**6)}).items():
+    for name, data in (
+        sets or {"640x512": generated((640, 512), 10**6), "1080p": generated((1920, 1080), 5 * 10**6)}
+    ).items():
         measure(name, data, VARIANTS["t-yolo"].settings["size"], report)
     report.finish()
 

@@ -5,8 +5,8 @@ from bisect import bisect_right
 import numpy as np
 from numpy.random import Generator
 
-from motewatch_edge.arrays import Floats, Ints
-from motewatch_trainer.augment.sample import Sample
+from motewatch_edge.arrays import Ints
+from motewatch_trainer.augment.sample import Pair, Sample
 
 SMALL_PX, MEDIUM_PX, LARGE_PX = 420, 750, 1920
 FULL_SIZE_PX = LARGE_PX + MEDIUM_PX
@@ -37,10 +37,10 @@ def cells(rng: Generator, size_px: int) -> Ints:
     return np.sort(np.where(rng.random(2) < 0.5, size_px - ends, ends), axis=1).reshape(-1, 4)
 
 
-def least_factor(sample: Sample, cell_wh: Floats) -> float:
+def least_factor(sample: Sample, cell_wh: Pair) -> float:
     """No box side may shrink to under 10 px, nor the picture to under its cell. What is under already stays."""
-    smallest_px = sample.labels.size_wh[sample.labels.counted].min(initial=np.inf)
-    return float(min(max(MIN_SHRUNK_PX / max(smallest_px, 1), *(cell_wh / sample.size_wh)), 1))
+    width, height = sample.size_wh
+    return min(max(MIN_SHRUNK_PX / max(sample.shortest_side_px, 1), cell_wh[0] / width, cell_wh[1] / height), 1)
 
 
 def blur_px(factor: float) -> int:

@@ -1,25 +1,29 @@
-"""The ways to make one training picture from a supply of labelled stacks."""
+"""The ways to make training pictures from a supply of labelled stacks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from motewatch_edge.arrays import Floats
+from motewatch_edge.arrays import Image
 from motewatch_trainer.augment import balanced
-from motewatch_trainer.augment.sample import PADDING, Sample, clipped
+from motewatch_trainer.augment.sample import PADDING, Pair, Piece, Sample, paste
 from motewatch_trainer.augment.tones import clahe, hsv_jitter
+from motewatch_trainer.datasets.labels import Labels
 from motewatch_trainer.training.settings import LoaderName
 
 Supply = Callable[[], Sample]
+Layout = list[tuple[Piece, Pair]]
+"""Pieces with their corners."""
 
 STACKS_PER_PICTURE: dict[LoaderName, int] = {"balanced": 10, "crops": 16, "whole": 1, "stock": 4}
+STRIDE_PX = 32
 
 _RESCALE = 0.1
-_AIMED_SHARE = 0.7
+_AIMED_SHARE, _SHRUNK_SHARE = 0.7, 0.5
 _STOCK_HSV, _STOCK_SCALE, _STOCK_TRANSLATE = (0.015, 0.7, 0.4), 0.5, 0.1
 
 
@@ -33,62 +37,74 @@ class Loader:
     rescale_chance: float = 0
     flip_chance: float = 0
 
-    def __call__(self, rng: Generator, supply: Supply) -> Sample:
-        layouts = {"balanced": self._balanced, "crops": self._crops, "whole": self._whole, "stock": self._stock}
-        sample = layouts[self.name](rng, supply)
-        sample = sample.mirrored() if rng.random() < self.flip_chance else sample
-        return replace(sample, labels=sample.labels.grown(self.min_box_px))
+    def batch(self, rng: Generator, supply: Supply, count: int) -> tuple[Image, list[Labels]]:
+        """Planes are (count, planes, height, width): square, but for whole frames, which take only what they need."""
+        lay_out = {"balanced": self._balanced, "crops": self._crops, "whole": self._whole, "stock": self._stock}
+        layouts = [lay_out[self.name](rng, supply) for _ in range(count)]
+        width = height = self.size_px
+        if self.name == "whole":
+            width, height = -(-np.max([layout[0][0].size_wh for layout in layouts], axis=0) // STRIDE_PX) * STRIDE_PX
+        planes, truth = np.full((count, len(layouts[0][0][0].planes), height, width), PADDING, np.uint8), []
+        for canvas, layout in zip(planes, layouts, strict=True):
+            labels = paste(canvas, layout)
+            if rng.random() < self.flip_chance:
+                canvas[:] = [cv2.flip(plane, 1) for plane in canvas]
+                labels = labels.moved(np.array([width, 0]), np.array([-1, 1]))
+            truth.append(labels.grown(self.min_box_px))
+        return planes, truth
 
-    def _balanced(self, rng: Generator, supply: Supply) -> Sample:
+    def _balanced(self, rng: Generator, supply: Supply) -> Layout:
         """The large cell shows background as it comes. Most of the others are aimed at an object."""
-        pieces = []
-        for at, cell in enumerate(balanced.cells(rng, self.size_px)):
-            source, cell_wh = supply(), cell[2:] - cell[:2]
-            factor = balanced.least_factor(source, cell_wh) ** rng.random()
+        layout = []
+        for at, (left, top, right, bottom) in enumerate(balanced.cells(rng, self.size_px).tolist()):
+            source, cell_wh = supply(), (right - left, bottom - top)
+            factor = balanced.least_factor(source, cell_wh) ** rng.random() if rng.random() < _SHRUNK_SHARE else 1
             piece = self._cut(rng, source, cell_wh, factor, aimed=at > 0 and rng.random() < _AIMED_SHARE)
-            pieces.append((piece, cell[:2] + _anywhere(rng, piece, cell_wh)))
-        return Sample.pasted((self.size_px, self.size_px), pieces)
+            layout.append(_placed(rng, piece, (left, top), cell_wh))
+        return layout
 
-    def _crops(self, rng: Generator, supply: Supply) -> Sample:
+    def _crops(self, rng: Generator, supply: Supply) -> Layout:
         """Four by four equal crops, each round an object."""
-        cell_wh, pieces = np.full(2, self.size_px // 4), []
-        for place in product(range(4), repeat=2):
-            tries = (supply() for _ in range(20))
-            piece = self._cut(
-                rng, next((one for one in tries if one.labels.counted.any()), None) or supply(), cell_wh, aimed=True
-            )
-            pieces.append((piece, cell_wh * place + _anywhere(rng, piece, cell_wh)))
-        return Sample.pasted((self.size_px, self.size_px), pieces)
+        side, layout = self.size_px // 4, []
+        for left, top in product(range(0, self.size_px, side), repeat=2):
+            source = next((one for one in (supply() for _ in range(20)) if one.objects_xy), None) or supply()
+            layout.append(_placed(rng, self._cut(rng, source, (side, side), aimed=True), (left, top), (side, side)))
+        return layout
 
-    def _whole(self, rng: Generator, supply: Supply) -> Sample:
+    def _whole(self, rng: Generator, supply: Supply) -> Layout:
         """The frame as it is. Only one that is larger than the picture's size is cropped, at random."""
-        piece = self._cut(rng, supply(), np.full(2, self.size_px))
-        return Sample.pasted(piece.size_wh, [(piece, np.zeros(2, int))])
+        return [(self._cut(rng, supply(), (self.size_px, self.size_px)), (0, 0))]
 
-    def _stock(self, rng: Generator, supply: Supply) -> Sample:
+    def _stock(self, rng: Generator, supply: Supply) -> Layout:
         """YOLOv8's defaults: four frames that meet at a random point, then scaled, shifted and changed in colour.
 
         The frames keep their own resolution, as they do on the edge.
         """
         size = self.size_px
-        meeting_xy, pieces = rng.integers(size // 2, 3 * size // 2, 2), []
-        for after in map(np.array, product((False, True), repeat=2)):
-            piece = self._cut(rng, supply(), np.minimum(np.where(after, 2 * size - meeting_xy, meeting_xy), size))
-            pieces.append((piece, np.where(after, meeting_xy, meeting_xy - piece.size_wh)))
-        mosaic, scale = Sample.pasted((2 * size, 2 * size), pieces), 1 + rng.uniform(-1, 1) * _STOCK_SCALE
+        meeting_xy, layout = rng.integers(size // 2, 3 * size // 2, 2), []
+        for after in product((False, True), repeat=2):
+            room_wh = np.minimum(np.where(after, 2 * size - meeting_xy, meeting_xy), size)
+            piece = self._cut(rng, supply(), tuple(room_wh))
+            layout.append((piece, tuple(np.where(after, meeting_xy, meeting_xy - piece.size_wh))))
+        mosaic = np.full((len(piece.planes), 2 * size, 2 * size), PADDING, np.uint8)
+        labels, scale = paste(mosaic, layout), 1 + rng.uniform(-1, 1) * _STOCK_SCALE
         shift_xy = (0.5 + rng.uniform(-1, 1, 2) * _STOCK_TRANSLATE - scale) * size
         matrix = np.column_stack([np.eye(2) * scale, shift_xy + (scale - 1) / 2])
-        planes = [cv2.warpAffine(plane, matrix, (size, size), borderValue=(PADDING,)) for plane in mosaic.planes]
-        sample = Sample(planes, clipped(mosaic.labels.moved(shift_xy, scale), (size, size)))
-        return hsv_jitter(rng, sample, _STOCK_HSV, self.in_colour)
+        planes = [cv2.warpAffine(plane, matrix, (size, size), borderValue=(PADDING,)) for plane in mosaic]
+        return [(Piece(hsv_jitter(rng, planes, _STOCK_HSV, self.in_colour), labels.moved(shift_xy, scale)), (0, 0))]
 
-    def _cut(self, rng: Generator, source: Sample, cell_wh: Floats, factor: float = 1.0, aimed: bool = False) -> Sample:
-        rescale = 1 + rng.uniform(-1, 1) * _RESCALE * (rng.random() < self.rescale_chance)
+    def _cut(self, rng: Generator, source: Sample, cell_wh: Pair, factor: float = 1.0, aimed: bool = False) -> Piece:
+        rescale = 1 + rng.uniform(-1, 1) * _RESCALE if rng.random() < self.rescale_chance else 1
         piece = source.cut(rng, cell_wh, factor * rescale, balanced.blur_px(factor), aimed)
-        return clahe(rng, piece, self.in_colour) if rng.random() < self.clahe_chance else piece
+        if rng.random() < self.clahe_chance:
+            return piece._replace(planes=clahe(rng, piece.planes, self.in_colour))
+        return piece
 
 
-def _anywhere(rng: Generator, piece: Sample, cell_wh: Floats) -> Floats:
-    """Where in its cell a piece lies, if it is too small to fill it."""
-    corner_xy: Floats = (rng.random(2) * (cell_wh - piece.size_wh + 1)).astype(int)
-    return corner_xy
+def _placed(rng: Generator, piece: Piece, corner_xy: Pair, cell_wh: Pair) -> tuple[Piece, Pair]:
+    """Anywhere in its cell, if it is too small to fill it."""
+    (left, top), (width, height) = corner_xy, piece.size_wh
+    return piece, (
+        left + int(rng.random() * (cell_wh[0] - width + 1)),
+        top + int(rng.random() * (cell_wh[1] - height + 1)),
+    )

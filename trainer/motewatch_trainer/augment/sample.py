@@ -1,8 +1,9 @@
 """A stack with its labels, and the changes of geometry that every loader is built from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,61 +15,88 @@ from motewatch_trainer.datasets.regions import black_out
 
 PADDING = 114
 
+Pair = tuple[int, int]
 
-@dataclass(frozen=True, slots=True, eq=False)
+
+class Piece(NamedTuple):
+    """Part of a sample. Its labels are still in the sample's pixels, so that a mosaic can move them all at once."""
+
+    planes: Sequence[Image]
+    labels: Labels
+    scale_xy: tuple[float, float] = (1, 1)
+    shift_xy: tuple[float, float] = (0, 0)
+
+    @property
+    def size_wh(self) -> Pair:
+        return self.planes[0].shape[1], self.planes[0].shape[0]
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
-    planes: Sequence[Image] | Image
+    planes: Sequence[Image]
     labels: Labels
 
     @property
-    def size_wh(self) -> tuple[int, int]:
-        height, width = self.planes[0].shape
-        return width, height
+    def size_wh(self) -> Pair:
+        return self.planes[0].shape[1], self.planes[0].shape[0]
 
-    @classmethod
-    def pasted(cls, size_wh: tuple[int, int], pieces: Sequence[tuple["Sample", Floats]]) -> Self:
-        """Each piece at its corner, on grey, with its regions painted black."""
-        planes, labels = np.full((len(pieces[0][0].planes), *size_wh[::-1]), PADDING, np.uint8), []
-        for piece, corner_xy in pieces:
-            (left, top), (width, height) = corner_xy, piece.size_wh
-            place = planes[:, top : top + height, left : left + width]
-            for target, plane in zip(place, piece.planes, strict=True):
-                target[:] = plane
-            if len(piece.labels):
-                labels.append(black_out(place, piece.labels).moved(corner_xy))
-        return cls(planes, Labels.joined(labels))
+    @cached_property
+    def objects_xy(self) -> list[list[float]]:
+        centres: list[list[float]] = self.labels.centre_xy[self.labels.counted].tolist()
+        return centres
 
-    def cut(self, rng: Generator, size_wh: Floats, factor: float = 1.0, blur_px: int = 1, aimed: bool = False) -> Self:
+    @cached_property
+    def shortest_side_px(self) -> float:
+        return float(self.labels.size_wh[self.labels.counted].min(initial=np.inf))
+
+    def cut(self, rng: Generator, size_wh: Pair, factor: float = 1.0, blur_px: int = 1, aimed: bool = False) -> Piece:
         """A random window of the picture once it is blurred and scaled, no larger than `size_wh` or the picture.
 
         If `aimed`, it holds one of the objects. Only the pixels under the window are worked on.
         """
-        span_wh = np.minimum(np.rint(size_wh / factor).clip(1), self.size_wh)
-        out_wh, slack_wh = np.minimum(np.rint(span_wh * factor).clip(1), size_wh), self.size_wh - span_wh
-        corner_xy = rng.random(2) * (slack_wh + 1)
-        if aimed and len(objects := np.flatnonzero(self.labels.counted)):
-            corner_xy = (
-                self.labels.centre_xy[objects[rng.integers(len(objects))]] - rng.uniform(0.15, 0.85, 2) * span_wh
-            )
-        corner_xy = np.floor(np.minimum(np.maximum(corner_xy, 0), slack_wh))
-        left, top, span_x, span_y, width, height = map(int, (*corner_xy, *span_wh, *out_wh))
+        objects_xy = self.objects_xy
+        x, y = objects_xy[int(rng.random() * len(objects_xy))] if aimed and objects_xy else (None, None)
+        left, span_x, width = _window(rng, self.size_wh[0], size_wh[0], factor, x)
+        top, span_y, height = _window(rng, self.size_wh[1], size_wh[1], factor, y)
         planes = [plane[top : top + span_y, left : left + span_x] for plane in self.planes]
         if blur_px > 1:
             planes = [cv2.blur(plane, (blur_px, blur_px)) for plane in planes]
-        if (span_x, span_y) != (width, height):
-            planes = [cv2.resize(plane, (width, height)) for plane in planes]
-        scale_xy = out_wh / span_wh
-        return type(self)(planes, clipped(self.labels.moved(-corner_xy * scale_xy, scale_xy), (width, height)))
+        scale_x, scale_y = width / span_x, height / span_y
+        if (span_x, span_y) != (width, height):  # A warp takes half the time of a resize.
+            matrix = np.array([[scale_x, 0, (scale_x - 1) / 2], [0, scale_y, (scale_y - 1) / 2]])
+            planes = [
+                cv2.warpAffine(plane, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE) for plane in planes
+            ]
+        return Piece(planes, self.labels, (scale_x, scale_y), (-left * scale_x, -top * scale_y))
 
-    def mirrored(self) -> Self:
-        labels = self.labels.moved(np.array([self.size_wh[0], 0]), np.array([-1, 1]))
-        return type(self)([cv2.flip(plane, 1) for plane in self.planes], labels)
+
+def _window(rng: Generator, side: int, wanted: int, factor: float, aim: float | None) -> tuple[int, int, int]:
+    """Along one axis: where it starts, how much it spans, and how long that becomes."""
+    span = min(max(round(wanted / factor), 1), side)
+    start = rng.random() * (side - span + 1) if aim is None else aim - (0.15 + 0.7 * rng.random()) * span
+    return (
+        int(min(max(start, 0), side - span)),
+        span,
+        wanted if span < side else min(max(round(span * factor), 1), wanted),
+    )
 
 
-def clipped(labels: Labels, size_wh: tuple[int, int]) -> Labels:
-    """Cut to the picture, so that in a mosaic no box reaches into the next cell. No box is dropped for being small."""
-    if not len(labels):
-        return labels
-    labels = labels.seen_in(size_wh)
-    np.clip(labels.xyxy, 0, size_wh * 2, out=labels.xyxy)
-    return labels
+def paste(canvas: Image, pieces: Sequence[tuple[Piece, Pair]]) -> Labels:
+    """Put each piece at its corner, paint the regions black, and return the labels. No box reaches past its piece."""
+    facts = []
+    for piece, (left, top) in pieces:
+        right, bottom = left + piece.size_wh[0], top + piece.size_wh[1]
+        for at, plane in enumerate(piece.planes):
+            canvas[at, top:bottom, left:right] = plane
+        facts.append((piece.scale_xy, piece.shift_xy, (left, top), (right, bottom)))
+    scale_xy, shift_xy, low_xy, high_xy = np.repeat(facts, [len(piece.labels) for piece, _ in pieces], 0).swapaxes(0, 1)
+    labels = Labels.joined([piece.labels for piece, _ in pieces]).moved((shift_xy + low_xy)[:, None], scale_xy[:, None])
+    return black_out(canvas, _clipped(labels, low_xy, high_xy))
+
+
+def _clipped(labels: Labels, low_xy: Floats, high_xy: Floats) -> Labels:
+    """A box that has lost its centre is ignored. None is dropped for being small."""
+    ends = np.minimum(np.maximum(labels.xyxy.reshape(-1, 2, 2), low_xy[:, None]), high_xy[:, None])
+    centre_xy = labels.centre_xy
+    labels = labels.ignoring(((centre_xy < low_xy) | (centre_xy >= high_xy)).max(axis=1))
+    return replace(labels, xyxy=ends.reshape(-1, 4))[(ends[:, 1] - ends[:, 0]).min(axis=1) > 0]

@@ -4,14 +4,13 @@ from pydantic import ValidationError
 
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_proto.errors import describe
+from motewatch_trainer.augment.loaders import STRIDE_PX
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.families import Family
 from motewatch_trainer.models.yolo import Yolo
 from motewatch_trainer.models.yolo_transfer import fitted
 from motewatch_trainer.samples.mosaics import mosaic_batches
 from motewatch_trainer.training.settings import TrainSettings
-
-STRIDE_PX = 32
 
 
 def _stack(settings: TrainSettings) -> StackSpec:

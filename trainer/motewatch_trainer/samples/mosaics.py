@@ -1,6 +1,7 @@
 """An endless, repeatable run of batches for the YOLO variants."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_trainer.augment.loaders import STACKS_PER_PICTURE, Loader
-from motewatch_trainer.augment.sample import PADDING, Sample
+from motewatch_trainer.augment.sample import Sample
 from motewatch_trainer.errors import DataError
 from motewatch_trainer.samples.crops import label_table
 from motewatch_trainer.samples.loading import loaded, share_cores
@@ -28,14 +29,14 @@ class Mosaics(IterableDataset[tuple[Tensor, Tensor]]):
     def __init__(self, mix: Mix, spec: StackSpec, settings: TrainSettings, stream: int = 0, workers: int = 1) -> None:
         if not (mix.reviews or any(clip.timeline.labels.counted.any() for clip in mix.clips)):
             raise DataError("a YOLO variant learns from labelled objects alone. Give --data that has some.")
-        self._settings, self._stream, self._multiple = settings, stream, spec.size_multiple
+        self._settings, self._stream = settings, stream
         weights = np.array([part.weight for part in mix.parts])
         shares = weights / weights.sum()
         draws = settings.reuse * STACKS_PER_PICTURE[settings.loader]
-        head_start = min(settings.batch * settings.max_steps / settings.reuse / 2, _MOST_HEAD_START) / workers
-        self._cumulative, pool_bytes = shares.cumsum()[:-1], settings.pool_mb * 2**20 / workers
+        head_start = min(settings.batch * settings.max_steps / 2, _MOST_HEAD_START) / workers
+        self._cumulative, pool_bytes = list(shares.cumsum()[:-1]), settings.pool_mb * 2**20 / workers
         self._sources: list[Reservoir | Reviewed] = [
-            Reservoir(part.clips, spec, share * pool_bytes, draws, share * head_start)
+            Reservoir(part.clips, spec, share * pool_bytes, draws, share * head_start, settings.size)
             if part.clips
             else Reviewed(part.reviews, spec)
             for part, share in zip(mix.parts, shares, strict=True)
@@ -49,19 +50,12 @@ class Mosaics(IterableDataset[tuple[Tensor, Tensor]]):
         rng = np.random.default_rng([self._settings.seed, self._stream, worker.id if worker else 0])
 
         def supply() -> Sample:
-            return self._sources[int(self._cumulative.searchsorted(rng.random()))].draw(rng)
+            return self._sources[bisect(self._cumulative, rng.random())].draw(rng)
 
         while True:
-            yield self._collated([self._loader(rng, supply) for _ in range(self._settings.batch)])
-
-    def _collated(self, samples: Sequence[Sample]) -> tuple[Tensor, Tensor]:
-        width, height = -(-np.max([sample.size_wh for sample in samples], axis=0) // self._multiple) * self._multiple
-        planes = np.full((len(samples), len(samples[0].planes), height, width), PADDING, np.uint8)
-        for target, sample in zip(planes, samples, strict=True):
-            target[:, : sample.size_wh[1], : sample.size_wh[0]] = sample.planes
-        rows = max(1, *(len(sample.labels) for sample in samples))
-        labels = np.stack([label_table(sample.labels, rows) for sample in samples])
-        return torch.from_numpy(planes), torch.from_numpy(labels)
+            planes, truth = self._loader.batch(rng, supply, self._settings.batch)
+            rows = max(1, *map(len, truth))
+            yield torch.from_numpy(planes), torch.from_numpy(np.stack([label_table(labels, rows) for labels in truth]))
 
 
 def mosaic_batches(

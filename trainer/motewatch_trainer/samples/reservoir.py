@@ -23,16 +23,21 @@ STACKS_PER_S = 10
 RUN_S = 4.0
 
 _LEAST_RUNS = 12
+_LEAST_PICTURE_PX = 640
 _TRIES = 20
 
 
 class Reservoir:
     def __init__(
-        self, clips: Sequence[Clip], spec: StackSpec, max_bytes: float, draws: float, head_start: float
+        self, clips: Sequence[Clip], spec: StackSpec, max_bytes: float, draws: float, head_start: float, size_px: int
     ) -> None:
-        """Each stack is drawn `draws` times on average. `head_start` stacks are decoded before the first is."""
+        """Each stack is drawn `draws` times on average. `head_start` stacks are decoded before the first is.
+
+        A frame that is larger than a training picture of `size_px` has more to show, and is drawn more in proportion.
+        """
         self._clips, self._spec = clips, spec.model_copy(update={"size_multiple": 1})
         self._max_bytes, self._draws, self._owed = max_bytes, draws, max(head_start, 1)
+        self._picture_px = max(size_px, _LEAST_PICTURE_PX) ** 2
         runs = np.array([_runs(clip) for clip in clips])
         self._cumulative, self._held = runs.cumsum() / runs.sum(), list[Sample]()
         self._owed = min(self._owed, sum(len(clip.known) for clip in clips))
@@ -45,8 +50,9 @@ class Reservoir:
     def draw(self, rng: Generator) -> Sample:
         while self._owed > 0:
             self._add(rng)
-        self._owed += 1 / self._draws
-        return self._held[rng.integers(len(self._held))]
+        sample = self._held[int(rng.random() * len(self._held))]
+        self._owed += min(self._picture_px / sample.planes[0].size, 1) / self._draws
+        return sample
 
     def _add(self, rng: Generator) -> None:
         for _ in range(_TRIES):

@@ -37,7 +37,7 @@ class Reviewed:
         events = self._false if self._false and (not self._real or rng.random() < _FALSE_SHARE) else self._real
         crops = events[rng.integers(len(events))].crops
         crop = crops[rng.integers(len(crops))]
-        return Sample(crop.planes(self._planes), crop.labels)
+        return Sample(list(crop.planes(self._planes)), crop.labels)
 
 
 class ReviewedCrops:

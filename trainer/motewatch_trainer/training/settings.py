@@ -57,7 +57,7 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     learning_rate: float = Field(3e-3, gt=0)
     weight_decay: float = Field(0.03, ge=0)
     reuse: float = Field(8, ge=1)
-    """How many training pictures, on average, are made for each stack that is built."""
+    """How many training pictures, on average, are made for each stack that is built. More for a large frame."""
     workers: int | None = Field(None, ge=0)
     """Processes that make samples. By default a few of the cores, or most of them beside a GPU."""
     validations: int = Field(4, ge=1)

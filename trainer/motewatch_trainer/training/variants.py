@@ -25,7 +25,7 @@ _T_YOLO = {
     "batch": 8,
     "learning_rate": 2e-3,
     "weight_decay": 5e-4,
-    "reuse": 2,
+    "reuse": 6,
 }
 _ONE_FRAME = {"offsets_s": (0,), "colour": "rgb"}
 
