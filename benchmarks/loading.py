@@ -31,7 +31,7 @@ from motewatch_trainer.training.variants import VARIANTS
 from tests.rig.clips import camera_like, plant
 from tests.rig.datasets import labelled
 
-_BATCHES, _STEPS, _PEER_FRAMES = 150, 5, 600
+_BATCHES, _STEPS, _PEER_FRAMES = 600, 5, 600
 
 
 def generated(size_wh: tuple[int, int], bits_per_s: int) -> Path:
@@ -39,12 +39,17 @@ def generated(size_wh: tuple[int, int], bits_per_s: int) -> Path:
     folder = FOLDER / "labelled-{}x{}".format(*size_wh)
     if not (folder / "clips.csv").exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        crossings_s = [(start_s, 8.0) for start_s in range(-6, 10, 2)]
+        crossings_s = [(float(start_s), 8.0) for start_s in range(-6, 10, 2)]
         clip = plant(
             folder.with_suffix(".mp4"), crossings_s, 10, size_wh, 30, "trees", 11, camera_like(30, bits_per_s, 2), 3
         )
         labelled(folder, clip, "abcdefgh")
     return folder
+
+
+def own_batches(plan: Plan, reuse: float) -> Iterator[Any]:
+    settings = plan.settings.model_copy(update={"reuse": reuse})
+    return plan.family.batches(plan.mix, plan.blueprint.stack, settings, plan.device, 0)
 
 
 def peer_batches(plan: Plan, folder: Path) -> Iterator[Any]:
@@ -72,13 +77,15 @@ def measure(name: str, data: Path, size: int, report: Report) -> None:
     with TemporaryDirectory() as scratch:
         given = {"out": scratch, "data": data, "size": size, "workers": 0, "device": "cpu"}
         plan = Plan.make(VARIANTS["t-yolo"], TrainSettings.model_validate(given))
-        batches = plan.family.batches(plan.mix, plan.blueprint.stack, plan.settings, plan.device, 0)
+        batches = own_batches(plan, plan.settings.reuse)
         ours_s = seconds_each(batches, 10, _BATCHES)
         network, ready = plan.network(), iter(list(islice(batches, _STEPS + 2)))
         step_s = seconds_each(Learner(network, plan.settings).fit(partial(plan.family.loss, network), ready), 2, _STEPS)
-        peer_s = seconds_each(peer_batches(plan, Path(scratch)), 10, _BATCHES // 2)
+        fresh_s = seconds_each(own_batches(plan, reuse=1), 10, _BATCHES // 2)
+        peer_s = seconds_each(peer_batches(plan, Path(scratch)), 10, _BATCHES // 4)
     name, batch = f"{name} at {size} px", plan.settings.batch
     report.note(f"{name}: ours", batch / ours_s, "samples a second")
+    report.note(f"{name}: ours with reuse 1", batch / fresh_s, "samples a second")
     report.note(f"{name}: Ultralytics", batch / peer_s, "samples a second")
     report.check(f"{name}: times as fast", peer_s / ours_s, "", ">=", 2)
     report.check(f"{name}: loading, of a step", 100 * ours_s / (ours_s + step_s), "%", "<", 20)

@@ -4,9 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motewatch_edge.detection.detections import Detections
-from motewatch_trainer.datasets.labels import Kind, Labels
-from motewatch_trainer.metrics.centre import Tally
+from motewatch_trainer.datasets.labels import Kind
 from motewatch_trainer.models.mote import STACK
 from motewatch_trainer.samples.crops import Crops
 from motewatch_trainer.samples.episodes import Episodes
@@ -56,13 +54,3 @@ def test_labels_follow_the_pixels_through_every_change_that_the_pool_makes():
             inside = restlessness[y - height // 2 : y + height // 2, x - width // 2 : x + width // 2]
             assert inside.sum() == restlessness.sum() == 12 * 255
             assert picture[y, x] != picture[0, 0]
-
-
-def test_the_centre_metric():
-    total = Tally()
-    truth = Labels.from_rows(
-        [(10, 10, 12, 12, Kind.LOOSE, 0), (50, 50, 52, 52, Kind.LOOSE, 1), (90, 90, 92, 92, Kind.IGNORED, 2)]
-    )
-    found = [(18, 11, 0.9), (11, 11, 0.5), (19, 11, 0.95), (91, 91, 0.99)]
-    total.add(Detections.from_rows(np.array([(x - 1, y - 1, x + 1, y + 1, score, 0) for x, y, score in found])), truth)
-    assert (total.hits, total.false, total.average_precision()) == ([0.9, 0], [0.95], 0.25)

@@ -85,6 +85,7 @@ def picture_size(path: Path) -> tuple[int, int]:
             tagged = picture.format != "PNG" or "exif" in picture.info
             turned = tagged and picture.getexif().get(ExifTags.Base.Orientation, 1) > 4
             width, height = picture.size
-    except (UnidentifiedImageError, Image.DecompressionBombError):
+    # Once imported, Ultralytics answers a bad picture by looking for a HEIF plug-in.
+    except (UnidentifiedImageError, Image.DecompressionBombError, ImportError):
         raise UnreadableError(path, None, f"not a picture of at most {MAX_PIXELS:,} pixels.") from None
     return (height, width) if turned else (width, height)

@@ -20,6 +20,9 @@ class Yolo(nn.Module):
         super().__init__()
         self.stock = DetectionModel(f"yolov8{scale}{'-p2' * stride_4}.yaml", planes, classes, verbose=False)
         self.stock.args = _GAINS
+        for norm in self.stock.modules():
+            if isinstance(norm, nn.BatchNorm2d):
+                norm.momentum = 0.1  # At the stock 0.03, a short run ends before the norms forget how they began.
         head = self.stock.model[-1]
         self.strides: list[float] = head.stride.tolist()
         # Stock boxes start 15 cells wide. Anchors are assigned by overlap to the sixth power, so tiny ones stall.
