@@ -85,6 +85,7 @@ def test_clips_take_their_sites_from_the_catalogue(form, tmp_path, clip):
     shutil.copy(clip.path, tmp_path / "gate.MP4")
     save(tmp_path, "GATE.txt", SAVED[form]("frame,id,x,y,w,h,flag\n" * (form == "title") + LABELS))
     save(tmp_path, "clips.csv", SAVED[form](INDEX))
+    save(tmp_path, "results/gate.txt", LABELS)
     (read,) = open_dataset(tmp_path).clips
     assert (read.site, read.scored, read.fps, read.size_wh) == ("yard", range(1, 9), 20, (384, 216))
     assert [read.labelled(index).kind.tolist() for index in range(3)] == [[Kind.LOOSE], [], [Kind.IGNORED]]
@@ -101,6 +102,7 @@ def test_clips_take_their_sites_from_the_catalogue(form, tmp_path, clip):
         ("4,1,5,5,4,4,1", "error", "after the last"),
         ("2,1,five,5,4,4,1", "error", "left should be"),
         ("2,1,nan,5,4,4,1", "error", "left should be"),
+        ("#DIV/0!,1,5,5,4,4,1", "error", "frame should be"),
         ("2,1,5,5", "error", "4 values"),
         ("2,1", "error", "2 values"),
         ("2,1,5,5,4,4,1,2,1,5,5,4,4,1", "error", "14 values"),
@@ -143,6 +145,10 @@ def test_what_cannot_be_read_is_refused_with_its_cause(files, complaint, tmp_pat
         save(tmp_path, name, text)
     with pytest.raises(DataError, match=complaint):
         open_dataset(tmp_path)
+
+
+def test_visdrone_rows_without_their_last_columns_are_not_taken_for_mot(tmp_path):
+    assert open_dataset(save(tmp_path, "a.txt", "5,7,11,21,1,4\n5,7,30,21,0,0,0\n")).formats == ["visdrone-det"]
 
 
 def test_the_format_can_be_named(tmp_path):

@@ -10,7 +10,9 @@ from motewatch_edge.detection.judge import Judge
 from motewatch_edge.detection.model import Model
 from motewatch_edge.events.samples import Sampler
 from motewatch_edge.stacks.stacker import Stacker
+from motewatch_trainer.datasets.opening import read_dataset
 from motewatch_trainer.datasets.reviews import Review, read_reviews, write_reviews
+from motewatch_trainer.datasets.summary import summarise
 from motewatch_trainer.errors import DataError
 from motewatch_trainer.training.refine import still_raised
 from tests.rig.processes import motewatch
@@ -47,6 +49,14 @@ def test_fine_tuning_silences_the_false_alarms_and_keeps_the_real_events(tmp_pat
     assert before["false_alarm"][0] >= 10
     assert after["false_alarm"][0] <= before["false_alarm"][0] / 2
     assert after["real"][0] >= before["real"][0] >= 4
+
+
+def test_reviews_are_checked_like_any_dataset(tmp_path, judged):
+    write_reviews(tmp_path, judged)
+    (tmp_path / "crops/000000-0.png").write_text("")
+    summary = summarise(read_dataset(tmp_path))
+    assert (summary["format"], summary["stills"]) == ("reviews", sum(len(kept.crops) for _, kept in judged) - 1)
+    assert (set(summary["domains"]), summary["errors"]) == ({"real", "false_alarm"}, 1)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """From a path to a dataset."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -15,6 +16,8 @@ from motewatch_trainer.datasets.reading import Reading
 from motewatch_trainer.datasets.recognition import label_files
 from motewatch_trainer.datasets.reviews import INDEX, holds_reviews
 from motewatch_trainer.errors import DataError
+
+log = logging.getLogger(__name__)
 
 READERS: dict[str, Callable[[Path, Reading], Iterable[Clip]]] = {
     "mot": motchallenge.read,
@@ -40,6 +43,8 @@ def open_dataset(path: Path, format_name: str | None = None) -> Dataset:
     if dataset.formats == ["reviews"]:
         raise DataError(f"{path}: reviewed events are crops of stacks, which can only be checked and trained on.")
     dataset.problems.settle()
+    if notes := dataset.problems.counts["note"]:
+        log.info("%s: `motewatch data check` has %d notes on it.", path, notes)
     return dataset
 
 
@@ -64,7 +69,7 @@ def read_dataset(path: Path, format_name: str | None = None) -> Dataset:
             if name:
                 clips += READERS[name](source, reading)
             else:
-                problems.add("note", source, None, "not read: it holds no labels in a known format.")
+                problems.add("note", source, None, "not read: it does not seem to hold labels.")
     if "yolo" in formats:
         clips += yolo.backgrounds([source for source, name in sources.items() if name == "yolo"], clips, reading)
     clips = _completed(clips, reading)

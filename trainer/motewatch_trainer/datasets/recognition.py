@@ -30,8 +30,14 @@ def label_files(files: Files, forced: str | None) -> Iterator[tuple[Path, str | 
             yield path, forced if suffix in _SUFFIXES.get(forced or "", ()) else None if forced else _document(path)
         elif suffix in _TABLE_SUFFIXES and (files.inside == [path] or not _NO_LABELS.fullmatch(path.name.casefold())):
             tables[path.parent].append(path)
-    for folder, paths in tables.items():
+    catalogued: set[Path] = set()
+    for folder, paths in sorted(tables.items()):
         name = None if forced in _SUFFIXES else forced or _table(folder, paths, files)
+        # Below a catalogue that has its labels beside it, more of the same are results.
+        if name == "mot" and catalogued.intersection(folder.parents) and not files.beside(folder, CATALOGUE):
+            name = None
+        elif name and files.beside(folder, CATALOGUE):
+            catalogued.add(folder)
         yield from ((path, name) for path in paths)
 
 
@@ -68,10 +74,10 @@ def _row(row: Row) -> str | None:
         return "dota" if len(row.cells) > 8 and to_number(row.cells[8]) is None else None
     if count == 5 or (all(-0.1 < number < 1.1 for number in numbers[1:]) and any(number % 1 for number in numbers)):
         return "yolo"
-    if count in (8, 10):
-        score, category, *hidden = numbers[-4:]
+    if count in (6, 7, 8, 10):
+        score, category, *hidden = numbers[6 if count == 10 else 4 :]
         if score in (0, 1) and category in range(12) and set(hidden) <= {0, 1, 2}:
-            return "visdrone-det" if count == 8 else "visdrone-vid"
+            return "visdrone-vid" if count == 10 else "visdrone-det"
     if count == 8 and numbers[6] > 1:
         return "virat"
     return "mot" if 6 <= count <= 10 else None

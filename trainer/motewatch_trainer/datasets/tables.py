@@ -34,7 +34,7 @@ class Row(NamedTuple):
     @property
     def is_heading(self) -> bool:
         """Words, rather than a row of numbers with a fault in it."""
-        return self.numbers < min(4, len(self.cells) * 0.7) or self.cells[0].startswith("#")
+        return self.numbers < min(4, len(self.cells) * 0.7)
 
 
 @dataclass(frozen=True, eq=False)
