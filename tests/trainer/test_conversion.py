@@ -121,7 +121,7 @@ def test_annotate_writes_a_view_frame_for_frame_and_tracks_that_read_back_with_t
     assert (read.media.resolve(), len(set(read.timeline.labels.track_id))) == (clip.path, 3)
     truth = Timeline.of_frames(clip.truth)
     pairs = match(truth.labels, truth.frames, read.timeline.labels, read.timeline.frames).centre
-    assert len(set(pairs.label)) > 0.8 * truth.labels.counted.sum()
+    assert len(set(pairs.label)) > 0.95 * truth.labels.counted.sum()
     text = (folder / "three.xml").read_text()
     assert text.count('keyframe="1"') < text.count('keyframe="0"') / 3
     assert "may hold corrections" in motewatch("data", "annotate", clip.path, cwd=tmp_path).stderr

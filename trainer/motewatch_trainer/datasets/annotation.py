@@ -1,5 +1,6 @@
 """Aids to labelling: a view in which the smallest movements show, and the model's tracks to correct."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -35,15 +36,21 @@ def annotate(recording: Recording, model: Model, out: Path, gain: float, report:
     view, tracks = out / f"{name}.enhanced.mp4", out / f"{name}.xml"
     if tracks.exists():
         raise DataError(f"{tracks} exists, and may hold corrections. Choose another --out, or delete it.")
-    rows, length, size_wh = defaultdict(list), 0, None
+    rows: dict[int, list[tuple[float, ...]]] = defaultdict(list)
+    times_s, size_wh = list[float](), None
 
     def tracked() -> Iterator[Frame]:
-        nonlocal length, size_wh
-        for length, result in enumerate(Detector(model).run(recording), start=1):
-            size_wh = size_wh or result.frame.size_wh
-            for found in result.detections[result.detections.track_id != NO_TRACK]:
-                rows[found.track_id].append((result.index, found.class_id, *found.xyxy))
-            report(length)
+        nonlocal size_wh
+        for result in Detector(model).run(recording):
+            size_wh, found = size_wh or result.frame.size_wh, result.detections[result.detections.track_id != NO_TRACK]
+            for one, centre_xy in zip(found, found.centre_xy, strict=True):
+                # A track is reported only once it is confirmed, which is some frames after it began.
+                if one.track_id not in rows and (origin := result.open_tracks.get(one.track_id)):
+                    first_xyxy = one.xyxy + np.tile(origin[1:] - centre_xy, 2)
+                    rows[one.track_id].append((bisect_left(times_s, origin[0]), one.class_id, *first_xyxy))
+                rows[one.track_id].append((len(times_s), one.class_id, *one.xyxy))
+            times_s.append(result.time_s)
+            report(len(times_s))
             yield result.frame
 
     out.mkdir(parents=True, exist_ok=True)
@@ -52,7 +59,7 @@ def annotate(recording: Recording, model: Model, out: Path, gain: float, report:
             for stack in Stacker(_STACK).run(tracked()):
                 video.write(enhanced(stack, gain), stack.frame.time_s)
         timeline, keys = _tracks({track_id: np.array(seen) for track_id, seen in rows.items()})
-        clip = Clip(name, tracks, timeline, recording.path, size_wh=size_wh, fps=recording.fps, length=length)
+        clip = Clip(name, tracks, timeline, recording.path, size_wh=size_wh, fps=recording.fps, length=len(times_s))
         original = out / (name if recording.path.is_dir() else recording.path.name)
         if not original.exists():
             Writing(out, ()).media(clip, out)
