@@ -51,7 +51,7 @@ class Learner:
         while self.done < 1:
             planes, labels = next(batches)
             for group in self._optimiser.param_groups:
-                warm = min((self.done + 1 / settings.max_steps) / _WARM_UP, 1)
+                warm = min((self.done + 1 / settings.max_steps) / _WARM_UP, (self.step + 1) / settings.warm_up_steps, 1)
                 group["lr"] = settings.learning_rate * warm * (1 + math.cos(math.pi * self.done)) / 2
             with torch.autocast(self._device.type, self._precision, enabled=self._precision is not None):
                 terms = loss(planes, labels)

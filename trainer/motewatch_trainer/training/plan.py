@@ -16,6 +16,8 @@ from motewatch_trainer.training.settings import FAMILY_SETTINGS, TrainSettings
 from motewatch_trainer.training.variants import Variant
 from motewatch_trainer.training.weights import Weights
 
+_FINE_TUNING = {"warm_up_steps": 100}  # Adam's first steps are full-sized, and would undo what the weights know.
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -41,8 +43,8 @@ class Plan:
         refining = bool(start and family.drift and mix.reviews and not mix.clips)
         if start:
             settings = settings.with_defaults(start.blueprint.model_dump(include={"scale", "stride_4"}))
-            if refining:
-                settings = settings.with_defaults(refine.DEFAULTS | {"threshold": start.blueprint.threshold})
+            gentle = refine.DEFAULTS | {"threshold": start.blueprint.threshold} if refining else _FINE_TUNING
+            settings = settings.with_defaults(gentle)
         capped, settings = "max_steps" in settings.model_fields_set, settings.with_defaults(variant.settings)
         if settings.epochs:
             if not (frames := sum(len(clip.known) for clip in mix.clips)):

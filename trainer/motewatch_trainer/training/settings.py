@@ -55,6 +55,8 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     """The schedule is squeezed to end by then, so the run is no longer repeatable to the bit."""
     batch: int = Field(32, ge=2)
     learning_rate: float = Field(3e-3, gt=0)
+    warm_up_steps: int = Field(1, ge=1)
+    """The warm-up takes at least this many, and at least 3% of the run. By default 100 when starting from weights."""
     weight_decay: float = Field(0.03, ge=0)
     reuse: float = Field(8, ge=1)
     """How many training pictures, on average, are made for each stack that is built. More for a large frame."""
