@@ -47,6 +47,10 @@ def test_both_installs_run_detect_and_the_demo(tmp_path, clip):
         log = offline(command, "demo", "--duration", 3, cwd=tmp_path)
         assert ("The console is at" in log, "running mote-" in log, "failed" in log) == (True, True, False)
         assert (next(venv.glob("lib/*/site-packages/motewatch_cloud")) / "web/console/index.html").exists()
+        assert (next(venv.glob("lib/*/site-packages/motewatch_trainer")) / "evaluation/report.html").exists()
+        assert "3 model-labelled tracks" in offline(command, "data", "annotate", clip.path, cwd=tmp_path)
+        assert "errors: 0" in offline(command, "data", "check", "annotation", cwd=tmp_path)
+        shutil.rmtree(tmp_path / "annotation")
         needs = subprocess.run([command, "train", "mote", "--out", "x"], capture_output=True, text=True, cwd=tmp_path)
         assert ".[train]" in needs.stderr
         run(*pip, "uninstall", "--yes", "motewatch")

@@ -17,7 +17,7 @@ from motewatch_edge.stacks.spec import StackSpec
 from motewatch_edge.stacks.stacker import Stacker
 from motewatch_edge.video.recordings import open_recording
 from motewatch_trainer.datasets.labels import Kind
-from motewatch_trainer.errors import DataError, TrainingError
+from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.models.ultralytics import DetectionModel
 from motewatch_trainer.models.yolo import Yolo
 from motewatch_trainer.models.yolo_transfer import FIRST_LAYER, spread
@@ -198,7 +198,7 @@ def test_a_weights_file_cannot_run_code(tmp_path):
     ],
 )
 def test_settings_that_cannot_work_are_refused(name, given, complaint, tmp_path):
-    with pytest.raises((TrainingError, DataError), match=complaint):
+    with pytest.raises(TrainingError, match=complaint):
         preview(VARIANTS[name], TrainSettings(out=tmp_path, **given))
 
 

@@ -44,6 +44,8 @@ class Entry:
         scored = range(int(self._positive("first_scored", 1)) - 1, int(self._positive("last_scored", MAX_FRAMES)))
         if not scored:
             raise self._error("last_scored is before first_scored.")
+        if clip.media is None and "last_scored" in cells and "frames" not in cells:
+            clip = replace(clip, length=max(clip.length, min(scored.stop, MAX_FRAMES)))
         if "labelled" in cells:
             covered = self._spans(cells["labelled"])
         elif isinstance(covered, range) and ("first_scored" in cells or "last_scored" in cells):

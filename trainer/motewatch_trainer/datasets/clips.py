@@ -15,7 +15,7 @@ from motewatch_trainer.datasets.problems import Problems
 from motewatch_trainer.datasets.timeline import Timeline
 from motewatch_trainer.errors import DataError
 
-MAX_FRAMES = 10**8
+MAX_FRAMES = 20_000_000  # A week at 30 a second.
 EVERY_FRAME = range(MAX_FRAMES)
 
 

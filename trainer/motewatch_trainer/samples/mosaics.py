@@ -12,7 +12,6 @@ from torch.utils.data import IterableDataset, get_worker_info
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_trainer.augment.loaders import STACKS_PER_PICTURE, Loader
 from motewatch_trainer.augment.sample import Sample
-from motewatch_trainer.errors import DataError
 from motewatch_trainer.samples.crops import label_table
 from motewatch_trainer.samples.loading import loaded, share_cores
 from motewatch_trainer.samples.mix import Mix
@@ -27,8 +26,6 @@ class Mosaics(IterableDataset[tuple[Tensor, Tensor]]):
     """Planes are uint8 (batch, planes, height, width), and labels are as `label_table` gives them."""
 
     def __init__(self, mix: Mix, spec: StackSpec, settings: TrainSettings, stream: int = 0, workers: int = 1) -> None:
-        if not (mix.reviews or any(clip.timeline.labels.counted.any() for clip in mix.clips)):
-            raise DataError("a YOLO variant learns from labelled objects alone. Give --data that has some.")
         self._settings, self._stream = settings, stream
         weights = np.array([part.weight for part in mix.parts])
         shares = weights / weights.sum()

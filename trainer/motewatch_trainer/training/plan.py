@@ -58,6 +58,11 @@ class Plan:
         )
         return cls(family, blueprint, settings, mix, device, start, refining)
 
+    def check_data(self) -> None:
+        objects = self.mix.reviews or any(clip.timeline.labels.counted.any() for clip in self.mix.clips)
+        if not (objects or self.family.generates_scenes):
+            raise TrainingError(f"{self.blueprint.name} learns from labelled objects alone. Give --data that has some.")
+
     def network(self) -> nn.Module:
         torch.manual_seed(self.settings.seed)
         network = self.family.build(self.blueprint)

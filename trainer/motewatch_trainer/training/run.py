@@ -44,6 +44,7 @@ def train(variant: Variant, settings: TrainSettings, report: Report = lambda *_:
     if (settings.out / MODEL).exists():
         raise TrainingError(f"{settings.out / MODEL} exists. Choose another --out, or delete that folder.")
     plan = Plan.make(variant, settings)
+    plan.check_data()
     network = plan.network()
     loss = partial(plan.family.loss, network)
     anchored = plan.refining and refine.anchored_loss(plan.family, network, plan.mix.reviewed_rows(plan.settings.batch))
@@ -69,6 +70,7 @@ def train(variant: Variant, settings: TrainSettings, report: Report = lambda *_:
 def preview(variant: Variant, settings: TrainSettings) -> Path:
     """Only draw a batch."""
     plan = Plan.make(variant, settings.model_copy(update={"workers": 0}))
+    plan.check_data()
     brief = plan.settings.model_copy(update={"max_steps": min(plan.settings.max_steps, 200)})
     torch.manual_seed(settings.seed)
     batch = next(plan.family.batches(plan.mix, plan.blueprint.stack, brief, plan.device, 0))
@@ -131,7 +133,7 @@ def _announce(plan: Plan) -> None:
     sources = [f"{count} {name}" for name, count in counts.items() if count] + ["generated scenes"] * generated
     log.info(
         "Training %s on %s: %s. %d clips are set aside for validation.",
-        *(plan.blueprint.name, plan.device, ", ".join(sources) or "nothing", len(mix.validation)),
+        *(plan.blueprint.name, plan.device, ", ".join(sources), len(mix.validation)),
     )
     if clips and not mix.validation and not generated:
         log.warning("No other site is left to validate on, so the last weights and the usual threshold will be used.")

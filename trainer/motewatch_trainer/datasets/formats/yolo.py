@@ -108,6 +108,6 @@ def write(clips: list[Clip], folder: Path, writing: Writing, oriented: bool = Fa
         np.savetxt(folder / "labels" / f"{still.name}.txt", np.column_stack([labels.class_id, *shape]), "%.8g")
         stills.append(still)
     splits = {path.parent.name: f"{path.parent.name}/images" for path in sorted(writing.root.glob("*/images"))}
-    description = (splits or {"train": "images", "val": "images"}) | {"names": dict(enumerate(writing.classes))}
+    description = (splits or {"train": "images"}) | {"names": dict(enumerate(writing.classes))}
     (writing.root / "data.yaml").write_text(yaml.safe_dump(description, allow_unicode=True), encoding="utf-8")
     return stills
