@@ -140,6 +140,7 @@ def _plain_numbers(path: Path, lines: list[str]) -> Floats | None:
     """A file with nothing in it but a grid of numbers, which NumPy reads ten times as fast."""
     if lines[0]:
         with suppress(ValueError):
+            lines = [text.removesuffix(",") for text in lines] if lines[0].endswith(",") else lines  # VisDrone's habit.
             values = np.loadtxt(lines, delimiter=_separator(path, lines[-4:]), comments=None, ndmin=2)
             if len(values) == len(lines) and (np.abs(values) < MAX_NUMBER).all():
                 return values

@@ -15,7 +15,7 @@ from motewatch_trainer.datasets.splits import for_scoring
 from motewatch_trainer.errors import DataError
 from motewatch_trainer.evaluation.report import write_report
 from motewatch_trainer.evaluation.results import Results
-from motewatch_trainer.evaluation.running import View, watch_clip
+from motewatch_trainer.evaluation.running import View, takes_of, watch
 from motewatch_trainer.evaluation.scores import FORMAT_VERSION, domain_scores, in_classes
 from motewatch_trainer.metrics.pool import Findings, by_domain
 
@@ -76,7 +76,7 @@ def _detect(model: Model, clips: list[Clip], threads: int, progress: Callable[[f
     findings, done, total = [], 0, sum(len(clip.known) for clip in clips)
     workers = ThreadPoolExecutor(threads)
     try:
-        watched = workers.map(lambda clip: watch_clip(model, clip, [View(model.metadata.threshold)]), clips)
+        watched = workers.map(lambda clip: watch(model, takes_of(clip), [View(model.metadata.threshold)]), clips)
         for clip, (found,) in zip(clips, watched, strict=True):
             findings.append(found)
             progress((done := done + len(clip.known)) / total)

@@ -1,6 +1,7 @@
 """Runs a model over labelled clips, through the edge's own stacker and judge."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from motewatch_edge.detection.judge import Judge
 from motewatch_edge.detection.model import Model
+from motewatch_edge.stacks.spec import MAX_LOOKAHEAD_S
 from motewatch_edge.stacks.stacker import Stacker
 from motewatch_edge.video.frame import Frame
 from motewatch_trainer.datasets.clips import Clip
@@ -25,17 +27,14 @@ class View(NamedTuple):
     """None for only what an operator would be shown."""
 
 
-def watch_clip(model: Model, clip: Clip, views: Sequence[View], lead_in_s: float = LEAD_IN_S) -> list[Findings]:
-    """One for each view. Long stretches that nobody labelled are passed over, but for a lead-in to each label."""
-    return watch(model, _takes(clip, lead_in_s), views)
-
-
-def watch(model: Model, takes: Iterable[Iterable[Frame]], views: Sequence[View]) -> list[Findings]:
-    """Each frame must carry its index. Track ids run on from one take to the next."""
+def watch(
+    model: Model, takes: Iterable[Iterable[Frame]], views: Sequence[View], only: Container[int | None] | None = None
+) -> list[Findings]:
+    """One for each view. Each frame must carry its index; with `only`, any others just fill stacks."""
     judges = [Judge(view.conf) for view in views]
     stacker, parts = Stacker(model.metadata.stack), [list[Findings]() for _ in views]
     for frames in takes:
-        for stack in stacker.run(frames):
+        for stack in (stack for stack in stacker.run(frames) if only is None or stack.frame.index in only):
             found = Judge.detect(model, stack)
             for judge, view, kept in zip(judges, views, parts, strict=True):
                 result = judge.weigh(found, stack, view.threshold)
@@ -47,8 +46,9 @@ def watch(model: Model, takes: Iterable[Iterable[Frame]], views: Sequence[View])
     return [Findings.joined(kept) for kept in parts]
 
 
-def _takes(clip: Clip, lead_in_s: float) -> Iterator[Iterator[Frame]]:
+def takes_of(clip: Clip, lead_in_s: float = LEAD_IN_S) -> Iterator[Iterator[Frame]]:
+    """Long stretches that nobody labelled are passed over, but for a lead-in to each label."""
     known, lead_in = clip.known, round(lead_in_s * clip.fps)
     for run in np.split(known, np.flatnonzero(np.diff(known) > 2 * lead_in + clip.fps) + 1) if len(known) else ():
-        indices = range(max(run[0] - lead_in, 0), run[-1] + round(clip.fps) + 1)
+        indices = range(max(run[0] - lead_in, 0), run[-1] + math.ceil(MAX_LOOKAHEAD_S * clip.fps) + 2)
         yield (replace(frame, index=index) for index, frame in clip.recording.sample(indices))

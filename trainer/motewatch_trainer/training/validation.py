@@ -16,7 +16,7 @@ from motewatch_edge.detection.model import Model
 from motewatch_edge.stacks.stacker import Stack
 from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.timeline import Timeline
-from motewatch_trainer.evaluation.running import View, watch, watch_clip
+from motewatch_trainer.evaluation.running import View, takes_of, watch
 from motewatch_trainer.metrics.pool import Findings, Pool, by_domain
 from motewatch_trainer.samples.episodes import Episodes
 
@@ -24,7 +24,9 @@ THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 
 _GENERATED, _MOST_EPISODES, _FRAMES_PER_EPISODE = "generated", 100, 80
 _VALIDATION_STREAM = 2**62  # Past the last episode that training could reach.
-_EXCERPT_FRAMES, _LEAST_FRAMES = 60, 30
+_EXCERPT_FRAMES, _LEAST_FRAMES, _SCATTERED_EXCERPTS = 60, 30, 100
+
+Watched = tuple[Clip, list[Findings]]
 
 
 class InTraining(Model):
@@ -49,8 +51,8 @@ class Validation:
     """Whether generated scenes are scored too, as a domain of their own."""
 
     def scores(self, model: Model) -> dict[str, float]:
-        """Average precision by domain."""
-        return self.scores_and_threshold(model, thresholds=())[0]
+        """Average precision by domain, on frames from all over. One stretch of video is too much alike to rank by."""
+        return _average_precision(list(self._watched(model, [View(model.metadata.threshold)], scattered=True)))
 
     def scores_and_threshold(
         self, model: Model, thresholds: Sequence[float] = THRESHOLDS
@@ -58,36 +60,50 @@ class Validation:
         """Of the thresholds at which an operator would be shown about the best F1, the nearest to the model's own."""
         usual = model.metadata.threshold
         watched = list(self._watched(model, [View(usual), *(View(threshold, conf=None) for threshold in thresholds)]))
-        pools = by_domain([clip for clip, _ in watched], [findings[0] for _, findings in watched])
-        scores = {domain: pool.centre.average_precision() for domain, pool in pools.items() if pool.counted.any()}
-        if scores.keys() - {_GENERATED}:  # Real footage has the say where there is any.
-            watched = [(clip, findings) for clip, findings in watched if clip.domain != _GENERATED]
+        scores = _average_precision(watched)
         if not scores or not thresholds:
             return scores, usual
-        clips, findings = zip(*watched, strict=True)
-        curves = [Pool(clips, shown).centre for shown in list(zip(*findings, strict=True))[1:]]
-        f1 = np.array([curve.f1() for curve in curves])
-        good = np.array(thresholds)[f1 >= f1.max() * (1 - 0.5 / math.sqrt(len(curves[0].hits)))]
-        return scores, float(good[np.abs(good - usual).argmin()]) if f1.any() else usual
+        f1, labels = [], 0
+        # Real footage has the say where there is any. Each domain has as much, and answers for those with no objects.
+        for domain in sorted(scores.keys() - {_GENERATED}) or [_GENERATED]:
+            clips, findings = zip(
+                *(w for w in watched if w[0].domain == domain or w[0].domain not in scores), strict=True
+            )
+            curves = [Pool(clips, shown).centre for shown in list(zip(*findings, strict=True))[1:]]
+            f1.append([curve.f1() for curve in curves])
+            labels += len(curves[0].hits)
+        mean = np.mean(f1, axis=0)
+        good = np.array(thresholds)[mean >= mean.max() * (1 - 0.5 / math.sqrt(labels))]
+        return scores, float(good[np.abs(good - usual).argmin()]) if mean.any() else usual
 
-    def _watched(self, model: Model, views: Sequence[View]) -> Iterator[tuple[Clip, list[Findings]]]:
+    def _watched(self, model: Model, views: Sequence[View], scattered: bool = False) -> Iterator[Watched]:
         spec, domains = model.metadata.stack, defaultdict(list)
+        lead_in_s = max(spec.memory_s or 0, 0.5 - min(spec.offsets_s))
         for clip in self.clips:
             domains[clip.domain].append(clip)
         for members in domains.values():
-            for clip in _excerpts(members, max(self.frames // len(domains), _LEAST_FRAMES)):
-                yield clip, watch_clip(model, clip, views, lead_in_s=max(spec.memory_s or 0, 0.5 - min(spec.offsets_s)))
+            frames = max(self.frames // len(domains), _LEAST_FRAMES)
+            length = math.ceil(frames / _SCATTERED_EXCERPTS) if scattered else min(_EXCERPT_FRAMES, frames)
+            for clip in _excerpts(members, frames, 1 if all(clip.still for clip in members) else length):
+                only = set(clip.known.tolist()) if scattered else None
+                yield clip, watch(model, takes_of(clip, lead_in_s), views, only)
         for index in range(min(max(self.frames // _FRAMES_PER_EPISODE, 2), _MOST_EPISODES) * self.generated):
             shots = Episodes([], [], 160).draw(np.random.default_rng([0, _VALIDATION_STREAM + index])).shots
             timeline = Timeline.of_frames([labels for _, labels in shots])
-            frames = (replace(frame, index=at) for at, (frame, _) in enumerate(shots))
-            yield Clip("", Path(), timeline, length=len(shots), domain=_GENERATED), watch(model, [frames], views)
+            take = (replace(frame, index=at) for at, (frame, _) in enumerate(shots))
+            yield Clip("", Path(), timeline, length=len(shots), domain=_GENERATED), watch(model, [take], views)
 
 
-def _excerpts(clips: Sequence[Clip], frames: int) -> list[Clip]:
+def _average_precision(watched: Sequence[Watched]) -> dict[str, float]:
+    """By the first view."""
+    pools = by_domain([clip for clip, _ in watched], [findings[0] for _, findings in watched])
+    return {domain: pool.centre.average_precision() for domain, pool in pools.items() if pool.counted.any()}
+
+
+def _excerpts(clips: Sequence[Clip], frames: int, length: int) -> list[Clip]:
     """Stretches from all through the clips that come to about so many frames. At least half are round an object."""
     each = [clip.known[(clip.known >= clip.scored.start) & (clip.known < clip.scored.stop)] for clip in clips]
-    total, length = sum(map(len, each)), 1 if all(clip.still for clip in clips) else min(_EXCERPT_FRAMES, frames)
+    total = sum(map(len, each))
     if total <= frames:
         return list(clips)
     occupied = (np.isin(own, c.timeline.frames[c.timeline.labels.counted]) for c, own in zip(clips, each, strict=True))
