@@ -1,8 +1,11 @@
 """One round of verdicts and fine-tuning on a site with a stubborn nuisance, through the real agent and aggregator.
 
 The verdicts are given from the generator's own labels. The model is then judged on days that nobody reviewed.
+Given a folder of real labelled clips, it also scores what the round has cost on those.
 """
 
+import json
+import sys
 import time
 from pathlib import Path
 from statistics import mode
@@ -76,6 +79,12 @@ def main() -> None:
         clips = [film(folder, seed) for seed in OTHER_DAYS]
         before = watch(folder, redis.url, aggregator, "before", clips)
         after = watch(folder, redis.url, aggregator, "after", clips, "--model", folder / "round/model.onnx")
+        for data in sys.argv[1:]:
+            for name, flags in (("before", []), ("after", ["--model", folder / "round/model.onnx"])):
+                scores = json.loads(motewatch("eval", data, *flags, "--json", "--report", folder / "eval.html").stdout)
+                for domain, score in scores["domains"].items():
+                    if score["labels"]:
+                        report.note(f"{name}: AP on {domain}", 100 * score["ap"], "%")
     false_before, false_after = (sum(found == _NOTHING for _, found in events) for events in (before, after))
     real_before, real_after = (
         {(event["camera"], found) for event, found in events if found != _NOTHING} for events in (before, after)

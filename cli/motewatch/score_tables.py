@@ -5,7 +5,8 @@ from typing import Any
 
 from motewatch_trainer.evaluation.report import figure
 
-_ACCURACY = {"ap": "AP", "lenient_ap": "lenient AP", "coco_ap": "COCO AP", "coco_ap50": "COCO AP50", "recall": "recall"}
+_ACCURACY = {"ap": "AP", "lenient_ap": "lenient AP", "coco_ap": "COCO AP", "coco_ap50": "COCO AP50"}
+_ACCURACY |= {"recall": "recall, any score", "tracked_recall": "in tracks"}
 
 
 def score_tables(domains: Mapping[str, Any]) -> str:

@@ -90,7 +90,7 @@ def test_no_site_is_ever_on_two_sides(members, seed):
     clips = [Clip("", Path(), Timeline.of_frames(), length=length, site=str(site)) for site, length in members]
     dataset, sites = Dataset(Path(), clips), len({clip.site for clip in clips})
     if sites < 3:
-        with pytest.raises(DataError, match="cannot make 3 splits"):
+        with pytest.raises(DataError, match="3 splits need as many sites"):
             by_site(dataset, {"val": 0.2, "test": 0.1}, seed)
         return
     dealt = by_site(dataset, {"val": 0.2, "test": 0.1}, seed)

@@ -14,7 +14,7 @@ from motewatch_trainer.datasets.opening import open_dataset, read_dataset
 from motewatch_trainer.datasets.splits import for_scoring, for_training
 from motewatch_trainer.datasets.summary import summarise
 from motewatch_trainer.errors import DataError
-from tests.rig.datasets import SHARED
+from tests.rig.datasets import SHARED, picture, save
 from tests.rig.processes import motewatch
 
 LABELS = "1,7,11.5,21,4,6,1\n3,-1,1,1,2,2,0\n"
@@ -54,16 +54,6 @@ TABLES = {
     ),
     "yolo": ("labels/a.txt", "0,0.125,0.46,0.04,0.12\n1,1.004,0.5,0.1,0.0002\n", [Kind.LOOSE, Kind.LOOSE]),
 }
-
-
-def save(folder, name, text):
-    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    (folder / name).write_bytes(text.encode())
-    return folder / name
-
-
-def picture(folder, name, size_wh=(100, 50)):
-    cv2.imwrite(str(save(folder, name, "")), np.full(size_wh[::-1], 90, np.uint8))
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -228,7 +218,7 @@ def test_yolo_has_splits_backgrounds_oriented_boxes_and_turned_pictures(tmp_path
     ]
     assert dataset.clips[0].labelled(0).corners.tolist() == [[[25, 0], [50, 50], [25, 100], [0, 50]]]
     assert (dataset.classes, (tmp_path / "ran").exists()) == (["bird", "no"], False)
-    assert "c.jpg: no labels were found" in " ".join(map(str, dataset.problems.listed))
+    assert "c.jpg: pictures and videos without labels: 1" in " ".join(map(str, dataset.problems.listed))
 
 
 @given(st.sampled_from(sorted(TABLES)), st.data())

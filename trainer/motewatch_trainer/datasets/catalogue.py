@@ -17,6 +17,9 @@ CATALOGUE = "clips.csv"
 FORMAT_VERSION = 1
 
 _SPAN = re.compile(r"(\d+)(?:\.\.(\d+))?")
+_COLUMNS = {"clip", "domain", "site", "split", "licence", "frames", "fps", "labelled", "first_scored", "last_scored"}
+_COLUMNS |= {"format_version", "width", "height", "source"}  # The last three only describe.
+_SPELLINGS = {"labeled": "labelled", "license": "licence", "training": "train", "valid": "val", "validation": "val"}
 _FORMULA = tuple("=+-@'")
 
 csv.field_size_limit(2**30)  # A long clip's list of labelled frames is one cell.
@@ -60,8 +63,15 @@ class Entry:
             scored=scored,
             domain=cells.get("domain", clip.domain).casefold(),
             site=cells.get("site", clip.site).casefold(),
-            licence=cells.get("licence", cells.get("license", "")),
+            licence=cells.get("licence", ""),
+            split=self._split() or clip.split,
         )
+
+    def _split(self) -> str:
+        given = self.cells.get("split", "").casefold()
+        if (split := _SPELLINGS.get(given, given)) not in ("", "train", "val", "test"):
+            raise self._error(f"split should be train, val or test, not {given[:40]!r}.")
+        return split
 
     def _positive(self, column: str, default: float) -> float:
         value = to_number(self.cells[column]) if column in self.cells else default
@@ -91,6 +101,9 @@ def read_catalogue(path: Path, problems: Problems) -> dict[str, Entry]:
             columns = [re.sub(r"[ -]", "_", cell.casefold()) for cell in header.cells]
             if "clip" not in columns:
                 continue
+            columns = [_SPELLINGS.get(column, column) for column in columns]
+            if unread := [column for column in columns if column and column not in _COLUMNS]:
+                problems.add("note", path, header.line, f"these columns are not read: {', '.join(unread)[:200]}.")
             entries: dict[str, Entry] = {}
             for line, cells in rows:
                 cells = [cell.removeprefix("'") for cell in cells]

@@ -74,7 +74,7 @@ def note_gaps(root: Path, clips: Sequence[Clip], media: Sequence[Path], problems
         problems.add("note", absent[0].source, None, f"{note} {absent[0].name!r}. Their labels are checked alone.")
     used = {clip.media for clip in clips}
     if spare := [path for path in media if path not in used and path.parent not in used]:
-        note = f"no labels were found for this or {len(spare) - 1} other pictures and videos."
+        note = f"pictures and videos without labels: {len(spare)}, such as this one."
         problems.add("note", spare[0], None, f"{note} They count as unlabelled, not as empty.")
     splits = defaultdict(set)
     for clip in clips:
@@ -86,9 +86,14 @@ def note_gaps(root: Path, clips: Sequence[Clip], media: Sequence[Path], problems
 
 def _check_numbering(clip: Clip, paths: list[Path]) -> None:
     """Labels name frames by number, so a missing picture would shift all that follow it."""
-    if all(re.fullmatch(r"\d{1,8}", path.stem) for path in paths):
-        numbers = np.array([int(path.stem) for path in paths])
+    matches = [re.fullmatch(r"(\D*)(\d{1,8})", path.stem) for path in paths]
+    if not all(matches) or len(prefixes := {match[1] for match in matches if match}) > 1:
+        return
+    numbers = np.array([int(match[2]) for match in matches if match])
+    if prefixes == {""}:
         gaps = np.flatnonzero(np.diff(numbers, prepend=min(numbers[0], 1) - 1) != 1)
-        if len(gaps):
-            complaint = f"the pictures' numbers skip or repeat just before {paths[gaps[0]].name}."
-            raise UnreadableError(clip.media or clip.source, None, f"{complaint} Each frame needs one.")
+    else:  # Such as every fifth frame, from anywhere in a video.
+        gaps = np.flatnonzero(np.diff(numbers) != np.diff(numbers).min(initial=2**31)) + 1
+    if len(gaps):
+        complaint = f"the pictures' numbers skip or repeat just before {paths[gaps[0]].name}."
+        raise UnreadableError(clip.media or clip.source, None, f"{complaint} Each frame needs one.")

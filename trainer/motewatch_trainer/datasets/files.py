@@ -9,7 +9,8 @@ from pathlib import Path
 from motewatch_edge.video.pictures import SUFFIXES as PICTURE_SUFFIXES
 from motewatch_trainer.datasets.problems import UnreadableError
 
-VIDEO_SUFFIXES = {".avi", ".h264", ".h265", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts", ".webm", ".wmv"}
+VIDEO_SUFFIXES = {".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg"}
+VIDEO_SUFFIXES |= {".mpg", ".mts", ".mxf", ".ts", ".webm", ".wmv"}
 
 _MEDIA_FOLDER = re.compile(r"(jpeg)?images|img1|sequences|videos(_original)?|(train|val|test)\d+", re.IGNORECASE)
 _OUR_OWN = (".contact.jpg", ".enhanced.mp4", ".detections.mp4")  # Drawn on, and so never to be trained on.
@@ -24,6 +25,8 @@ class Files:
         self.media = [file for file in self.inside if _is_media(file)]
         self._others: dict[Path, dict[str, Path]] = {}
         nearby = [] if self.media else list(filter(_is_media, self._nearby()))
+        self.within_reach = self.media or (nearby if path.is_dir() else [])
+        """The pictures and videos that a whole folder of labels is about."""
         self._pictures: dict[str, list[Path]] = defaultdict(list)
         self._recordings: dict[str, list[Path]] = defaultdict(list)
         folders: dict[Path, None] = {}
@@ -36,6 +39,11 @@ class Files:
             named = _absolute(folder).parent if folder.name.casefold() == "img1" else _absolute(folder)
             self._recordings[named.name.casefold()].append(folder)
 
+    def named(self, stem: str) -> list[Path]:
+        """Pictures and videos, wherever they lie."""
+        found = (*self._pictures.get(stem.casefold(), ()), *self._recordings.get(stem.casefold(), ()))
+        return [path for path in found if _is_media(path)]
+
     def picture(self, name: str, source: Path) -> Path | None:
         """`name` may have a suffix, and folders before it."""
         given = Path(name.replace("\\", "/"))
@@ -46,6 +54,14 @@ class Files:
         """A video, or else a folder of pictures."""
         found = self._recordings.get(name.casefold(), [])
         return self._nearest([path for path in found if path.is_file()] or found, source, Path(name))
+
+    def lone_video(self, folder: Path) -> Path | None:
+        videos = [
+            path
+            for path in self.media
+            if path.suffix.lower() in VIDEO_SUFFIXES and _absolute(path.parent) == _absolute(folder)
+        ]
+        return videos[0] if len(videos) == 1 else None
 
     def beside(self, folder: Path, name: str) -> Path | None:
         """A file in that folder, whatever its letter case."""

@@ -101,3 +101,13 @@ def from_ltwh(ltwh: Floats) -> Floats:
 
 def bounds(corners: Floats) -> Floats:
     return np.hstack([corners.min(axis=1), corners.max(axis=1)])
+
+
+def turned(xyxy: Floats, degrees: Floats) -> Floats:
+    """The corners of boxes that are turned clockwise about their centres."""
+    centre_xy, half_wh = (xyxy[:, :2] + xyxy[:, 2:]) / 2, (xyxy[:, 2:] - xyxy[:, :2]) / 2
+    arms = (
+        (half_wh[:, None] * [[-1, -1], [1, -1], [1, 1], [-1, 1]]) @ [1, 1j] * np.exp(1j * np.radians(degrees))[:, None]
+    )
+    corners: Floats = centre_xy[:, None] + np.stack([arms.real, arms.imag], axis=-1)
+    return corners

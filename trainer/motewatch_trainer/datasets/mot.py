@@ -23,13 +23,24 @@ def with_frames(table: Table, column: int, first: int, problems: Problems) -> tu
     return table.where(~bad), numbers[~bad].astype(int) - first
 
 
-def read_mot_rows(path: Path, problems: Problems, kind: Kind = Kind.LOOSE) -> tuple[Timeline, Floats]:
+def read_mot_rows(
+    path: Path, problems: Problems, kind: Kind = Kind.LOOSE, as_labels: bool = True
+) -> tuple[Timeline, Floats]:
     """Also gives each box's seventh column, which is a label's flag or a result's score. Classes count from 0."""
     table, frames = with_frames(read_table(path, _COLUMNS, 6, problems), 0, 1, problems)
     order = np.argsort(frames, kind="stable")
     values = table.values[order]
     flag, number, z = values[:, 6], values[:, 7], values[:, 9]
     # MOT15 has three world coordinates where later files have a class and a visibility.
+    if (from_0 := np.isnan(z) & (number == 0)).any() and (number >= 1).any():
+        line = int(table.lines[order][from_0][0])
+        problems.add(
+            "error" if as_labels else "note", path, line, "class is 0, but classes count from 1. Add 1 to each."
+        )
+    if as_labels and (scored := flag % 1 > 0).any():
+        problems.add(
+            "warning", path, int(table.lines[order][scored][0]), "the flag is a fraction, as a result's score is."
+        )
     class_id = np.where(np.isnan(z) & (number >= 1), number - 1, 0).astype(int)
     xyxy = from_ltwh(values[:, 2:6]) - 1
     labels = Labels(xyxy, np.where(flag == 0, Kind.IGNORED, kind), values[:, 1].astype(int).clip(-1), class_id)

@@ -1,6 +1,7 @@
 """From a path to a dataset."""
 
 import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -60,7 +61,7 @@ def read_dataset(path: Path, format_name: str | None = None) -> Dataset:
     described = path.is_file() and _DESCRIPTIONS.fullmatch(path.name.casefold())
     reading = Reading(Files(path.parent if described else path))
     problems, clips = reading.problems, list[Clip]()
-    sources = dict(label_files(reading.files, forced))
+    sources = dict(label_files(reading.files, forced, problems))
     formats = [name for name in dict.fromkeys(sources.values()) if name]
     if not formats:
         raise DataError(f"{path}: found no labels in a known format. Name one with --format: {', '.join(READERS)}.")
@@ -85,6 +86,7 @@ def _completed(drafts: list[Clip], reading: Reading) -> list[Clip]:
         with problems.catching(path):
             catalogues[path.parent] = read_catalogue(path, problems)
     unused = {(folder, name) for folder, entries in catalogues.items() for name in entries} if listed else set()
+    sites = _sites(drafts, files.root)
     for clip in drafts:
         name = clip.name.casefold()
         folder = next((folder for folder in clip.source.parents if folder in catalogues), None)
@@ -94,10 +96,14 @@ def _completed(drafts: list[Clip], reading: Reading) -> list[Clip]:
             continue
         unused.discard((folder, name))
         with problems.catching(clip.media or clip.source):
-            scene = _SCENE.fullmatch(name)
-            split = clip.split or files.split(clip.source)
+            stated, split = clip.length, files.split(clip.source) or clip.split
             length = clip.length or (entry.length if entry else 0)
-            clip = checks.measured(replace(clip, site=scene[1] if scene else name, split=split, length=length))
+            clip = checks.measured(replace(clip, site=sites[clip], split=split, length=length))
+            if stated > clip.length + 1:
+                complaint = f"the labels are for {stated} frames, but {clip.media} has {clip.length}."
+                problems.add(
+                    "warning", clip.source, None, f"{complaint} Check that it is the same cut, at the same rate."
+                )
             clips.append(checks.checked(entry.applied(clip) if entry else clip, problems))
     failed = {problem.file.stem.casefold() for problem in problems.listed if problem.level == "error"}
     for entry in sorted((catalogues[folder][name] for folder, name in unused if name not in failed), key=str):
@@ -108,3 +114,19 @@ def _completed(drafts: list[Clip], reading: Reading) -> list[Clip]:
             problems.add("error", media, None, f"it has labels in {sources}. Keep one, or name that file alone.")
             break
     return clips
+
+
+def _sites(clips: list[Clip], root: Path) -> dict[Clip, str]:
+    """By its name, unless other folders use the same names, as in cam1/0001.jpg: then the folder is the view."""
+    folders = {clip: (clip.media or clip.source).parent for clip in clips}
+    uses = Counter(name for name, _ in {(clip.name.casefold(), folder) for clip, folder in folders.items()})
+    numbered = {folder for clip, folder in folders.items() if uses[clip.name.casefold()] > 1}
+    sites = {}
+    for clip, folder in folders.items():
+        name = clip.name.casefold()
+        if scene := _SCENE.fullmatch(name):
+            name = scene[1]
+        elif folder in numbered:
+            name = Path(os.path.relpath(folder, root), "" if clip.still else name).as_posix().casefold()
+        sites[clip] = name
+    return sites

@@ -16,7 +16,7 @@ from motewatch_trainer.errors import DataError
 log = logging.getLogger(__name__)
 
 Level = Literal["error", "warning", "note"]
-"""An error means that something could not be read. A warning is for a box that is kept, but ignored."""
+"""An error means that something could not be read. A warning is for what is kept, but may not be as was meant."""
 
 MAX_LISTED = 10_000  # Of each level. The rest are still counted.
 

@@ -26,7 +26,7 @@ def by_site(dataset: Dataset, shares: Mapping[str, float], seed: int = 0) -> lis
     names, wanted = ["train", *shares], np.array([1 - sum(shares.values()), *shares.values()])
     if len(frames) < len(names):
         advice = "Give each camera view its own `site` in clips.csv."
-        raise DataError(f"{dataset.path}: {len(frames)} sites cannot make {len(names)} splits. {advice}")
+        raise DataError(f"{dataset.path}: {len(names)} splits need as many sites, not {len(frames)}. {advice}")
     domains = sorted({domain for counts in frames.values() for domain in counts})
     sizes = np.array([[counts[domain] for domain in domains] for counts in frames.values()], float)
     sizes = np.column_stack([sizes / sizes.sum(axis=0), sizes.sum(axis=1) / sizes.sum()])
@@ -57,7 +57,8 @@ def for_training(dataset: Dataset, validation_sites: Sequence[str] | None) -> tu
             return training, apart
         return training, [clip for clip in clips if clip.split == "val"]
     else:
-        aside = set(sorted({clip.site for clip in clips})[1::5])
+        by_domain = ({clip.site for clip in clips if clip.domain == name} for name in {clip.domain for clip in clips})
+        aside = {site for sites in by_domain for site in sorted(sites)[1::5]}
     return [clip for clip in clips if clip.site not in aside], [clip for clip in clips if clip.site in aside]
 
 

@@ -41,7 +41,14 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         "ignored": int((~labels.counted).sum()),
         "regions": int(labels.regions.sum()),
         "oriented": sum(len(clip.timeline.labels) for clip in clips if clip.timeline.labels.corners is not None),
-        "tracks": sum(int((np.unique(clip.timeline.labels.track_id) >= 0).sum()) for clip in clips),
+        "tracks": len(
+            {
+                (clip.site if clip.still else clip, n)
+                for clip in clips
+                for n in np.unique(clip.timeline.labels.track_id)
+                if n >= 0
+            }
+        ),
         "classes": {
             dataset.classes[at]: count for at, count in enumerate(np.bincount(labels.class_id).tolist()) if count
         },

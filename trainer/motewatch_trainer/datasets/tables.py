@@ -20,6 +20,7 @@ MAX_FILE_BYTES = 2**31
 MAX_NUMBER = 1e15
 
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.])\d{3}")
+_FAR_CORNER = re.compile(r"(bb_?)?(x_?2|x_?max|max_?x|right|xbr)")
 _REMEDY = "Fix or delete the row."
 
 
@@ -155,6 +156,10 @@ def _check_headings(path: Path, rows: list[Row], columns: Sequence[str], problem
         names = [cell.casefold() for cell in row.cells]
         if len(names) > 3 and any(name in columns and columns.index(name) != at for at, name in enumerate(names)):
             raise UnreadableError(path, row.line, f"the columns must be in this order: {', '.join(columns)}.")
+        if "left" in columns and _FAR_CORNER.fullmatch(dict(enumerate(names)).get(columns.index("width"), "")):
+            raise UnreadableError(
+                path, row.line, f"these boxes have two corners, but the format has {', '.join(columns)}."
+            )
         problems.add("note", path, row.line, f"taken for a heading: {' '.join(row.cells)[:60]!r}.")
 
 

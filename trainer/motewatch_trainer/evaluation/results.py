@@ -25,6 +25,7 @@ class Results:
         self.classes: dict[str, int] = {}
         """The classes that the files have named so far, with their ids."""
         self._folder, self._files = folder, {path.name.casefold(): path for path in folder.iterdir()}
+        self._claimed: dict[Path, Clip] = {}
 
     def read(self, clip: Clip) -> Findings:
         stems = dict.fromkeys([clip.name, *([clip.media.stem] if clip.media else [])])
@@ -34,9 +35,14 @@ class Results:
             problem = (
                 f"{' and '.join(path.name for path in paths)} are both for" if paths else "there are no results for"
             )
-            advice = "Each clip needs one file, even if it is empty."
+            advice = (
+                "Each clip or still needs one file, even if it is empty."
+                + " Give `detect` the pictures, not their folder." * clip.still
+            )
             raise DataError(f"{self._folder}: {problem} {clip.name!r}. {advice}")
         (path,) = paths
+        if (other := self._claimed.setdefault(path, clip)) is not clip:
+            raise DataError(f"{path}: it could be for {other.source} or {clip.source}. Rename one, or use --model.")
         findings, lines = _mot(path) if path.suffix.lower() == ".txt" else self._named(path)
         found, problems = findings.detections, Problems(strict=True)
         late = findings.frames >= (clip.length if clip.media else MAX_FRAMES)
@@ -61,7 +67,7 @@ Named = list[tuple[int, str, list[float | None]]]
 
 
 def _mot(path: Path) -> tuple[Findings, Ints]:
-    timeline, score = read_mot_rows(path, Problems(strict=True))
+    timeline, score = read_mot_rows(path, Problems(strict=True), as_labels=False)
     boxes = timeline.labels
     found = Detections(boxes.xyxy, np.nan_to_num(score, nan=1), np.zeros(len(boxes), int), boxes.track_id)
     # Trackers that give no score write -1.

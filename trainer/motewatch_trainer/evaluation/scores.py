@@ -35,6 +35,7 @@ def domain_scores(pool: Pool, by_class: bool, lookahead_s: float) -> dict[str, A
             "lenient_ap": _mean(pool.lenient.credit[which]),
             **{f"coco_{name}": value for name, value in coco._asdict().items()},
             "recall": _mean(pool.centre.hits[which] > 0),
+            "tracked_recall": _mean(pool.tracked.hits[which] > 0),
         }
 
     frames = len(pool.scored_pictures)
@@ -43,6 +44,7 @@ def domain_scores(pool: Pool, by_class: bool, lookahead_s: float) -> dict[str, A
         "frames": frames,
         **scores(slice(None), overall),
         "false_per_frame": len(pool.centre.false) / frames if frames else None,
+        "tracked_false_per_frame": len(pool.tracked.false) / frames if frames else None,
         **event_scores(pool, lookahead_s),
         "sizes": {name: scores(band == at, coco_by_size[at]) for at, name in enumerate(SIZE_NAMES) if at in band},
     }

@@ -70,6 +70,12 @@ class Pool:
         return self._curve(self.matches.lenient)
 
     @cached_property
+    def tracked(self) -> Curve:
+        """By the centre rule, of the detections in confirmed tracks: those that reach an operator."""
+        confirmed, pairs = self.found.track_id >= 0, self.matches.centre
+        return Curve.of(pairs.where(confirmed[pairs.found]), self.found.score, self.counted, self.judged & confirmed)
+
+    @cached_property
     def on_a_label(self) -> Mask:
         """For each detection, by the centre rule. Ignored labels and regions are labels too."""
         return np.isin(np.arange(len(self.found)), self.matches.centre.found)

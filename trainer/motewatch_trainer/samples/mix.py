@@ -1,5 +1,6 @@
 """A run's datasets: what is trained on, with its weight, and what is set aside."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,8 @@ from motewatch_trainer.datasets.reviews import ReviewedEvent, hold_out, holds_re
 from motewatch_trainer.datasets.splits import for_training
 from motewatch_trainer.errors import DataError
 from motewatch_trainer.training.settings import Source, TrainSettings
+
+log = logging.getLogger(__name__)
 
 _REVIEWED_SHARE = 0.4
 
@@ -73,6 +76,8 @@ def read_mix(settings: TrainSettings) -> Mix:
         training = [c for c in training if c.site not in closed and (not allowed or c.licence.casefold() in allowed)]
         for clip in (*training, *aside):
             clip.check_media()
+        if tests := [clip for clip in dataset.clips if clip.split == "test"]:
+            log.info("%s: %d are left out as its test split, such as %s.", source.path, len(tests), tests[0].source)
         if training:
             parts.append(Part(source.weight or 1, _relabelled(training, dataset, classes, settings.exact_boxes)))
         elif not aside or len(datasets) == 1:

@@ -91,7 +91,11 @@ class Checkpoints:
             standing.frames = standing.frames or math.ceil(self.validation().frames * share)
             scores = self.validation(standing.frames).scores(InTraining(learner.average, self._plan.blueprint))
         if scores:
-            log.info("Step %d: AP %s", learner.step, ", ".join(f"{name} {ap:.3f}" for name, ap in scores.items()))
+            log.info(
+                "Step %d, on single frames and without the tracker: AP %s",
+                learner.step,
+                ", ".join(f"{name} {ap:.3f}" for name, ap in scores.items()),
+            )
         if (ap := fmean(scores.values() or [0])) >= standing.best_ap:
             Weights(self._plan.blueprint, learner.average.state_dict()).save(self._plan.settings.out / BEST)
             standing.best_step, standing.best_ap = learner.step, ap

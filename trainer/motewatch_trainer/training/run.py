@@ -131,10 +131,13 @@ def _announce(plan: Plan) -> None:
     counts = {"clips": sum(not clip.still for clip in clips), "stills": sum(clip.still for clip in clips)}
     counts |= {"reviewed events": len(mix.reviews), "backdrops": len(mix.backdrops)}
     sources = [f"{count} {name}" for name, count in counts.items() if count] + ["generated scenes"] * generated
-    log.info(
-        "Training %s on %s: %s. %d clips are set aside for validation.",
-        *(plan.blueprint.name, plan.device, ", ".join(sources), len(mix.validation)),
-    )
+    log.info("Training %s on %s: %s.", plan.blueprint.name, plan.device, ", ".join(sources))
+    if sites := sorted({clip.site for clip in mix.validation}):
+        log.info(
+            "Set aside for validation: %s.", ", ".join(sites[:8]) + f" and {len(sites) - 8} more" * (len(sites) > 8)
+        )
+        if unchecked := sorted({clip.domain for clip in clips} - {clip.domain for clip in mix.validation}):
+            log.warning("Nothing is validated of %s.", ", ".join(unchecked))
     if clips and not mix.validation and not generated:
         log.warning("No other site is left to validate on, so the last weights and the usual threshold will be used.")
     if {clip.site for clip in clips} & {clip.site for clip in mix.validation}:

@@ -9,7 +9,7 @@ import numpy as np
 
 from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.formats.documents import Document, box
-from motewatch_trainer.datasets.labels import from_ltwh
+from motewatch_trainer.datasets.labels import from_ltwh, turned
 from motewatch_trainer.datasets.problems import UnreadableError
 from motewatch_trainer.datasets.reading import Reading
 from motewatch_trainer.datasets.writing import Writing
@@ -45,7 +45,9 @@ def read(path: Path, reading: Reading) -> Iterator[Clip]:
                 raise ValueError(
                     f"there is no {f'category {category_id}' if image_id in images else f'image {image_id}'}"
                 )
-            ignored = any(int(entry.get(flag) or 0) for flag in ("iscrowd", "ignore"))
+            if isinstance(attributes := entry.get("attributes"), dict):
+                entry = attributes | entry  # Where CVAT puts what COCO has no field for.
+            ignored = any(int(entry.get(flag) or 0) for flag in ("iscrowd", "ignore", "ignored"))
             facts = line, classes[category_id], ignored, int(entry.get("track_id", -1))
             images[image_id][2].append([*facts, *box(entry["bbox"]), *_corners(entry)])
     tables = {image_id: np.array(rows, float).reshape(-1, 16) for image_id, (*_, rows) in images.items()}
@@ -63,6 +65,8 @@ def _corners(entry: dict[str, Any]) -> list[float]:
     match entry.get("segmentation"):
         case [list() as outline] if len(outline) == 8:
             return list(map(float, outline))
+    if "rotation" in entry:
+        return list(turned(from_ltwh(np.array([box(entry["bbox"])])), np.array([float(entry["rotation"])])).ravel())
     return _NO_CORNERS
 
 

@@ -1,6 +1,5 @@
 """CVAT's XML, for video (tracks) and for images. Frames count from 0."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,9 +13,9 @@ import numpy as np
 from motewatch_edge.arrays import Floats
 from motewatch_trainer.datasets.clips import MAX_FRAMES, Clip
 from motewatch_trainer.datasets.files import VIDEO_SUFFIXES
-from motewatch_trainer.datasets.labels import bounds
+from motewatch_trainer.datasets.labels import bounds, turned
 from motewatch_trainer.datasets.problems import UnreadableError
-from motewatch_trainer.datasets.reading import REGION_NAME, Reading
+from motewatch_trainer.datasets.reading import REGION_NAME, Reading, is_region
 from motewatch_trainer.datasets.tables import to_number
 from motewatch_trainer.datasets.timeline import Timeline
 
@@ -49,6 +48,8 @@ def read(path: Path, reading: Reading) -> Iterator[Clip]:
             if len(meta.findall("project/tasks/task")) > 1:
                 raise UnreadableError(path, None, "it holds the tracks of several tasks. Export each task by itself.")
             tracks.append((_track_id(element, len(tracks)), _keys(element, path, reading)))
+        elif element.tag == "tag":
+            reading.problems.add("note", path, int(element.attrib[_LINE]), "a tag has no box, and is not read.")
         elif element.tag == "image":
             width, height = (int(to_number(element.get(side, "")) or 0) for side in ("width", "height"))
             timeline = _timeline(_keys(element, path, reading), None, reading)
@@ -103,7 +104,12 @@ def _keys(parent: Element, path: Path, reading: Reading) -> Floats:
             frame = _number(shape, "frame") if parent.tag == "track" else 0
             if frame % 1 or not 0 <= frame < MAX_FRAMES:
                 raise ValueError(f"frame is {frame:g}, but frames are whole numbers from 0")
-            if shape.tag not in ("tag", "attribute"):
+            if shape.tag == "tag" and is_region(name):
+                whole = 0, 0, _number(parent, "width"), _number(parent, "height"), 0
+                keys.append(_Key(line, 0, int(reading.class_ids([name])[0]), False, False, *whole))
+            elif shape.tag == "tag":
+                reading.problems.add("note", path, line, "a tag has no box, and is not read.")
+            elif shape.tag != "attribute":
                 outside = shape.get("outside", "0").casefold() in ("1", "true")
                 facts = line, int(frame), int(reading.class_ids([name])[0]), "ignored" in ticked, outside
                 keys.append(_Key(*facts, *_extent(shape), _number(shape, "rotation", "0")))
@@ -149,9 +155,8 @@ def _video(path: Path, meta: Element, tracks: list[tuple[int, Floats]], reading:
     names = [name.removesuffix(".enhanced") for name in (source, path.stem, meta.findtext("*/name") or "") if name]
     found = ((name, reading.files.recording(name, path)) for name in names)
     name, media = next((pair for pair in found if pair[1]), (None, None))
-    videos = [video for video in reading.files.media if video.suffix.lower() in VIDEO_SUFFIXES]
-    if media is None and not source and len(beside := [video for video in videos if video.parent == path.parent]) == 1:
-        name, media = beside[0].stem, beside[0]
+    if media is None and not source and (media := reading.files.lone_video(path.parent)):
+        name = media.stem
     size_wh = fact("original_size/width", 0), fact("original_size/height", 0)
     clip = Clip(name or names[0], path, timeline, media, length=stop, covered=covered)
     return replace(clip, size_wh=size_wh if all(size_wh) else None)
@@ -174,9 +179,5 @@ def _filled(keys: Floats, covered: range) -> Floats:
 
 def _timeline(rows: Floats, track_id: Floats | None, reading: Reading) -> Timeline:
     lines, frames, class_id, ignored = rows[:, :4].astype(int).T
-    boxes, angle = rows[:, 5:9], rows[:, 9] * math.pi / 180
-    if angle.any():
-        centre_xy, half_wh = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]) / 2
-        arms = (half_wh[:, None] * [[-1, -1], [1, -1], [1, 1], [-1, 1]]) @ [1, 1j] * np.exp(1j * angle)[:, None]
-        boxes = centre_xy[:, None] + np.stack([arms.real, arms.imag], axis=-1)
+    boxes = turned(rows[:, 5:9], rows[:, 9]) if rows[:, 9].any() else rows[:, 5:9]
     return reading.timeline(lines, boxes, class_id, ignored > 0, frames, track_id)

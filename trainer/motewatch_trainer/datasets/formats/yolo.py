@@ -56,12 +56,12 @@ def backgrounds(sources: list[Path], clips: list[Clip], reading: Reading) -> lis
     named = {(source.parent, source.stem.casefold()) for source in sources}
     found = [
         Clip(path.stem, folders[path.parent] / f"{path.stem}.txt", Timeline.of_frames(), path, still=True, length=1)
-        for path in files.media
+        for path in files.within_reach
         if path.suffix.lower() in SUFFIXES and path.parent in folders and path not in used
         if (folders[path.parent], path.stem.casefold()) not in named
     ]
     if found:
-        note = f"there is no such file, nor one for {len(found) - 1} other pictures. In YOLO's format they are empty."
+        note = f"pictures without a label file: {len(found)}, such as this one's. In YOLO's format they are empty."
         reading.problems.add("note", found[0].source, None, note)
     return [replace(clip, split=_listed_splits(files).get(clip.name.casefold(), "")) for clip in found]
 
@@ -89,8 +89,9 @@ def _names(folder: Path, reading: Reading) -> list[str]:
 @lru_cache(maxsize=1)
 def _listed_splits(files: Files) -> dict[str, str]:
     """Some datasets keep their pictures together, and list each split in a file."""
-    lists = {split: files.beside(files.root, f"{split}.txt") for split in ("train", "val", "test")}
-    lines = ((split, line) for split, path in lists.items() if path for line in read_text(path).splitlines())
+    names = {"train.txt": "train", "val.txt": "val", "valid.txt": "val", "test.txt": "test"}
+    lists = ((split, files.beside(files.root, name)) for name, split in names.items())
+    lines = ((split, line) for split, path in lists if path for line in read_text(path).splitlines())
     return {Path(line.strip().replace("\\", "/")).stem.casefold(): split for split, line in lines}
 
 
