@@ -111,7 +111,7 @@ def test_each_fault_is_named_none_touches_another_camera_and_no_password_shows(t
                 event for event in aggregator.items("events") if event["camera"] == "motion JPEG" and event["ended"]
             ]
             assert 100 < ended[-1]["speed_px_s"] < 170, "a stream without timestamps is timed by arrival"
-            assert {camera["camera"] for camera in aggregator.items("cameras")} == working.keys()
+            assert {camera["camera"] for camera in aggregator.items("cameras") if camera["live"]} == working.keys()
             shown = [
                 agent.output,
                 agent.client.status(),

@@ -46,7 +46,7 @@ def test_the_command_trains_validates_on_another_site_and_writes_a_model_that_ru
     command = ("train", "mote", "--data", tmp_path, "--out", tmp_path / "run", "--max-steps", 3, "--weights", "mote")
     result = motewatch(*command, MOTEWATCH_LEARNING_RATE="1e-5")
     assert result.returncode == 0, result.stderr
-    assert "1 clips are set aside" in result.stderr
+    assert "Set aside for validation: two." in result.stderr
     summary = json.loads((tmp_path / "run/run.json").read_text())
     assert (summary["steps"], summary["ap"]["own"] > 0.8) == (3, True)
     assert len(motewatch("detect", clip.path, "--model", tmp_path / "run/model.onnx").stdout.splitlines()) == 120

@@ -205,7 +205,7 @@ def test_settings_that_cannot_work_are_refused(name, given, complaint, tmp_path)
 def test_a_killed_run_resumes_and_its_model_runs_in_detect_and_on_the_agent(data, tmp_path, redis, aggregator):
     out = tmp_path / "run"
     command = ["train", "color-t-yolo", "--data", data, "--out", out, "--size", 96, "--max-steps", 220]
-    env = {"MOTEWATCH_VALIDATIONS": "2", "MOTEWATCH_LOADER": "crops", "MOTEWATCH_WORKERS": "0"}
+    env = {"MOTEWATCH_VALIDATIONS": "2", "MOTEWATCH_WORKERS": "0"}
     with Process([*MOTEWATCH, *command], tmp_path / "log", env=env | {"MOTEWATCH_CHECKPOINT_S": "1"}):
         eventually((out / "last.safetensors").exists, 120)
     with pytest.raises(TrainingError, match="holds a run whose variant is color-t-yolo"):
@@ -215,7 +215,7 @@ def test_a_killed_run_resumes_and_its_model_runs_in_detect_and_on_the_agent(data
     assert (resumed.returncode, f"Resuming from step {step}." in resumed.stderr) == (0, True), resumed.stderr
 
     summary, model = json.loads((out / "run.json").read_text()), Model(out / "model.onnx")
-    assert (summary["steps"], summary["validation_sites"], summary["ap"]["own"] > 0.5) == (220, ["two"], True)
+    assert (summary["steps"], summary["validation_sites"], summary["ap"]["own"] > 0.9) == (220, ["two"], True)
     assert model.metadata.threshold == summary["threshold"] == read_weights(out).blueprint.threshold
     logged = EventAccumulator(str(out / "tensorboard")).Reload()
     assert [point.step for point in logged.Scalars("validation_ap/own")] == [110, 220]
