@@ -80,7 +80,7 @@ def test_a_cool_down_is_for_each_camera_outlasts_a_restart_and_is_not_used_up_by
 
 
 def test_what_is_still_in_view_when_a_cool_down_ends_alerts_then(new_db, hook):
-    with Cloud(new_db(), receivers={"ops": hook.receiver}, alerts={"all": {"cooldown_s": 1.5}}) as cloud:
+    with Cloud(new_db(), receivers={"ops": hook.receiver}, alerts={"all": {"cooldown_s": 3}}) as cloud:
         cloud.take("north", seen("bird"), seen("passes"), seen("drone"))
         cloud.take("north", seen("passes", 3))
         drained(cloud)
@@ -115,7 +115,7 @@ def test_a_clock_that_is_put_back_does_not_silence_health(new_db, hook):
 
 
 def test_the_last_word_on_a_flapping_camera_is_the_true_one(new_db, hook):
-    alerts = {"health": {"on": "health", "cameras": "gate", "cooldown_s": 1.5}}
+    alerts = {"health": {"on": "health", "cameras": "gate", "cooldown_s": 3}}
     with Cloud(new_db(), receivers={"ops": hook.receiver}, alerts=alerts) as cloud:
         stale = notice("stale", "recovered")
         flaps = [notice(f"n{number}", ("offline", "recovered")[number % 2]) for number in range(5)]
