@@ -15,12 +15,10 @@ from motewatch_edge.stacks.spec import StackSpec
 from motewatch_proto.access import Token
 from motewatch_proto.secrets import redact
 from motewatch_proto.v1.records_pb2 import StackCrops
-from motewatch_trainer.datasets.reviews import Review, write_reviews
+from motewatch_trainer.datasets.reviews import HELD_OUT_EVERY, Review, write_reviews
 from motewatch_trainer.errors import DataError
 
 log = logging.getLogger(__name__)
-
-LEAST_OF_EACH = 5
 
 
 class LearnSettings(BaseModel, frozen=True, extra="forbid"):
@@ -53,9 +51,9 @@ def fetch_reviews(settings: LearnSettings, folder: Path) -> None:
     if counts["unusable"]:
         log.warning("Left out %d events that have no crops, or those of another kind of model.", counts["unusable"])
     log.info("Wrote %d false alarms and %d real events to %s", counts["false_alarm"], counts["real"], folder)
-    if min(counts["false_alarm"], counts["real"]) < LEAST_OF_EACH and not settings.fetch_only:
+    if min(counts["false_alarm"], counts["real"]) < HELD_OUT_EVERY and not settings.fetch_only:
         raise DataError(
-            f"fine-tuning needs at least {LEAST_OF_EACH} events of each verdict, to check that it loses no real ones. "
+            f"fine-tuning needs at least {HELD_OUT_EVERY} events of each verdict, to check that it loses no real ones. "
             "Review some more."
         )
 

@@ -92,9 +92,10 @@ class Outbox:
 
     def _queue(self, connection: Connection, name: str, about: dict[str, Any], due_us: int, series: str = "") -> str:
         cause, receivers = about[about["type"]], self._settings.receivers_of(name)
-        alert = {"id": _alert_id(name, cause), "rule": name} | about
+        alert_id = _alert_id(name, cause)
+        alert = {"id": alert_id, "rule": name} | about
         self._put(connection, receivers, alert, f"{cause['site']}/{about['type']}", due_us, series)
-        return _alert_id(name, cause)
+        return alert_id
 
     def _put(
         self, connection: Connection, receivers: Sequence[str], alert: Row, topic: str, due_us: int, series: str = ""

@@ -1,12 +1,16 @@
-"""The edits that can be made to an agent's desired state."""
+"""The edits that can be made to an agent's desired state, and why one is refused."""
 
 from collections.abc import Collection
 from typing import Any
 
+from pydantic import ValidationError
+
 from motewatch_edge.agent.state import DesiredState
 from motewatch_edge.cameras.config import CameraConfig
+from motewatch_edge.detection.model import MAX_MODEL_BYTES
 from motewatch_edge.errors import ControlError, NotFoundError
 from motewatch_edge.events.rules import Limits
+from motewatch_proto.errors import MotewatchError, describe
 
 
 def find_camera(state: DesiredState, name: str) -> CameraConfig:
@@ -51,3 +55,16 @@ def roll_back(state: DesiredState) -> DesiredState:
     if len(state.models) < 2:
         raise ControlError("there is no earlier model to return to.")
     return state.changed(models=state.models[1:])
+
+
+def check_model_size(size_bytes: int) -> None:
+    if size_bytes > MAX_MODEL_BYTES:
+        raise ControlError(f"a model may be at most {MAX_MODEL_BYTES >> 20} MiB.")
+
+
+def why_refused(error: ValidationError | MotewatchError | OSError) -> str:
+    if isinstance(error, ValidationError):
+        return f"{describe(error)}."
+    if isinstance(error, MotewatchError):
+        return str(error)
+    return f"the change cannot be saved, so was not made: {error.strerror}."

@@ -16,9 +16,8 @@ from motewatch_edge.agent.status import status
 from motewatch_edge.cameras.messages import to_fields
 from motewatch_edge.control import changes
 from motewatch_edge.control.harm import harm, working
-from motewatch_edge.detection.model import MAX_MODEL_BYTES
 from motewatch_edge.errors import ControlError
-from motewatch_proto.errors import MotewatchError, describe
+from motewatch_proto.errors import MotewatchError
 from motewatch_proto.v1.control_pb2 import Camera
 from motewatch_proto.v1.records_pb2 import Command, Progress, Stage
 
@@ -52,12 +51,8 @@ class Remote:
                 raise ControlError(last.undone)
             if command.id == last.id or self._carry_out(command, stop):
                 self._say(Stage.STAGE_APPLIED)
-        except ValidationError as error:
-            self._say(Stage.STAGE_REFUSED, f"{describe(error)}.")
-        except MotewatchError as error:
-            self._say(Stage.STAGE_REFUSED, str(error))
-        except OSError as error:
-            self._say(Stage.STAGE_REFUSED, f"the change cannot be saved, so was not made: {error.strerror}.")
+        except (ValidationError, MotewatchError, OSError) as error:
+            self._say(Stage.STAGE_REFUSED, changes.why_refused(error))
 
     def _carry_out(self, command: Command, stop: Event) -> bool:
         """False while more of it has to come, or if its trial is broken off."""
@@ -83,8 +78,7 @@ class Remote:
 
     def _receive(self, command: Command) -> bool:
         model = command.install_model
-        if model.size_bytes > MAX_MODEL_BYTES:
-            raise ControlError(f"a model may be at most {MAX_MODEL_BYTES >> 20} MiB.")
+        changes.check_model_size(model.size_bytes)
         if model.offset != len(self._received):
             return False
         self._received += model.chunk

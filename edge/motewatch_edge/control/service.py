@@ -16,10 +16,9 @@ from motewatch_edge.agent.feed import Analysed
 from motewatch_edge.agent.status import status
 from motewatch_edge.cameras.messages import to_fields
 from motewatch_edge.control import changes
-from motewatch_edge.detection.model import MAX_MODEL_BYTES
-from motewatch_edge.errors import ConflictError, ControlError, NotFoundError
+from motewatch_edge.errors import ConflictError, NotFoundError
 from motewatch_edge.events import pictures
-from motewatch_proto.errors import MotewatchError, describe
+from motewatch_proto.errors import MotewatchError
 from motewatch_proto.v1 import control_pb2 as pb
 from motewatch_proto.v1.control_pb2_grpc import AgentServiceServicer
 
@@ -96,8 +95,7 @@ class AgentService(AgentServiceServicer):
             first, content = next(requests, pb.UploadModelRequest()), bytearray()
             for request in chain([first], requests):
                 content += request.chunk
-                if len(content) > MAX_MODEL_BYTES:
-                    raise ControlError(f"a model may be at most {MAX_MODEL_BYTES >> 20} MiB.")
+                changes.check_model_size(len(content))
             if (sha256 := hashlib.sha256(content).hexdigest()) != first.sha256.lower():
                 context.abort(
                     StatusCode.DATA_LOSS, f"the upload's SHA-256 is {sha256}, not the one given. Send it again."
@@ -133,13 +131,11 @@ def _detections(analysed: Analysed, conf: float | None) -> pb.StreamDetectionsRe
 def _refusals(context: ServicerContext) -> Iterator[None]:
     try:
         yield
-    except ValidationError as error:
-        context.abort(StatusCode.INVALID_ARGUMENT, f"{describe(error)}.")
-    except MotewatchError as error:
+    except (ValidationError, MotewatchError) as error:
         codes: dict[type, StatusCode] = {ConflictError: StatusCode.ABORTED, NotFoundError: StatusCode.NOT_FOUND}
-        context.abort(codes.get(type(error), StatusCode.INVALID_ARGUMENT), str(error))
+        context.abort(codes.get(type(error), StatusCode.INVALID_ARGUMENT), changes.why_refused(error))
     except OSError as error:
-        context.abort(StatusCode.RESOURCE_EXHAUSTED, f"the change cannot be saved, so was not made: {error.strerror}.")
+        context.abort(StatusCode.RESOURCE_EXHAUSTED, changes.why_refused(error))
 
 
 @contextmanager

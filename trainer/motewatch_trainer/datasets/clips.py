@@ -81,3 +81,8 @@ class Dataset:
     classes: Sequence[str] = ("object",)
     formats: Sequence[str] = ()
     problems: Problems = field(default_factory=Problems)
+
+
+def check_in_pixels(clips: Sequence[Clip]) -> None:
+    if unsized := next((clip for clip in clips if not clip.in_pixels), None):
+        raise DataError(f"{unsized.source}: its boxes are shares of a picture that is absent. Put it in images/.")

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from motewatch_trainer.datasets.catalogue import CATALOGUE, write_catalogue
-from motewatch_trainer.datasets.clips import Clip, Dataset
+from motewatch_trainer.datasets.clips import Clip, Dataset, check_in_pixels
 from motewatch_trainer.datasets.formats import coco, cvat_writer, motchallenge, yolo
 from motewatch_trainer.datasets.writing import Writing
 from motewatch_trainer.errors import DataError
@@ -42,8 +42,8 @@ def convert(
     """Each split gets a folder. `out` appears only when it is whole. `every` thins the labelled frames."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise DataError(f"{out} exists. Choose another --out, or delete it.")
-    if not target.startswith("yolo") and (unsized := next((c for c in dataset.clips if not c.in_pixels), None)):
-        raise DataError(f"{unsized.source}: its boxes are shares of a picture that is absent. Put it in images/.")
+    if not target.startswith("yolo"):
+        check_in_pixels(dataset.clips)
     clips = [_thinned(clip, every) for clip in _distinctly_named(list(dataset.clips))]
     _say_what_is_lost(clips, target)
     total, done = sum(len(clip.known) for clip in clips), 0

@@ -31,7 +31,6 @@ def read_mot_rows(
     order = np.argsort(frames, kind="stable")
     values = table.values[order]
     flag, number, z = values[:, 6], values[:, 7], values[:, 9]
-    # MOT15 has three world coordinates where later files have a class and a visibility.
     if (from_0 := np.isnan(z) & (number == 0)).any() and (number >= 1).any():
         line = int(table.lines[order][from_0][0])
         problems.add(
@@ -41,6 +40,7 @@ def read_mot_rows(
         problems.add(
             "warning", path, int(table.lines[order][scored][0]), "the flag is a fraction, as a result's score is."
         )
+    # MOT15 has three world coordinates where later files have a class and a visibility.
     class_id = np.where(np.isnan(z) & (number >= 1), number - 1, 0).astype(int)
     xyxy = from_ltwh(values[:, 2:6]) - 1
     labels = Labels(xyxy, np.where(flag == 0, Kind.IGNORED, kind), values[:, 1].astype(int).clip(-1), class_id)

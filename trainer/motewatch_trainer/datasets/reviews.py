@@ -15,12 +15,12 @@ from motewatch_edge.video.pictures import read_picture
 from motewatch_proto.errors import describe
 from motewatch_proto.v1.records_pb2 import StackCrops
 from motewatch_trainer.datasets.labels import Kind, Labels
+from motewatch_trainer.datasets.tables import read_text
 from motewatch_trainer.errors import DataError
 
 FORMAT_VERSION = 1
 INDEX = "reviews.json"
-
-_HELD_OUT = 5
+HELD_OUT_EVERY = 5
 
 
 class Review(BaseModel, frozen=True):
@@ -82,7 +82,7 @@ def hold_out(events: Sequence[ReviewedEvent]) -> tuple[list[ReviewedEvent], list
     aside: list[ReviewedEvent] = []
     for real in (True, False):
         for number, event in enumerate((event for event in events if event.real is real), start=1):
-            (training if number % _HELD_OUT else aside).append(event)
+            (training if number % HELD_OUT_EVERY else aside).append(event)
     return training, aside
 
 
@@ -110,9 +110,7 @@ def write_reviews(folder: Path, events: Iterable[tuple[Review, StackCrops]]) -> 
 def read_reviews(folder: Path) -> list[ReviewedEvent]:
     path = folder / INDEX
     try:
-        index = _Index.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except UnicodeError:
-        raise DataError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+        index = _Index.model_validate_json(read_text(path))
     except ValidationError as error:
         raise DataError(f"{path}: {describe(error)}.") from None
     if index.format_version > FORMAT_VERSION:

@@ -9,7 +9,7 @@ import cv2
 from pydantic import BaseModel, Field, model_validator
 
 from motewatch_edge.detection.model import Model
-from motewatch_trainer.datasets.clips import Clip
+from motewatch_trainer.datasets.clips import Clip, check_in_pixels
 from motewatch_trainer.datasets.opening import open_dataset
 from motewatch_trainer.datasets.splits import for_scoring
 from motewatch_trainer.errors import DataError
@@ -44,8 +44,7 @@ def evaluate(settings: EvalSettings, progress: Callable[[float], None] = lambda 
     split, clips = for_scoring(dataset, settings.split)
     if not (clips := [clip for clip in clips if clip.known.size]):
         raise DataError(f"{settings.data}: no frame is labelled.")
-    if unsized := next((clip for clip in clips if not clip.in_pixels), None):
-        raise DataError(f"{unsized.source}: its boxes are shares of a picture that is absent. Put it in images/.")
+    check_in_pixels(clips)
     if settings.results:
         model, results = None, Results(settings.results)
         findings, classes = [results.read(clip) for clip in clips], tuple(results.classes)

@@ -17,17 +17,17 @@ _FACT = re.compile(r"\W*(framerate|seqlength|imwidth|imheight)\s*[=:]\s*(.*?)[\s
 
 
 def read(path: Path, reading: Reading) -> Iterator[Clip]:
-    files, name, facts, lone = reading.files, path.stem, {}, None
+    files, name, facts, folder = reading.files, path.stem, {}, None
     if path.stem.casefold() == "gt":
         folder = path.parent if path.parent.absolute().name.casefold() != "gt" else path.absolute().parents[1]
         name, facts = folder.absolute().name, _facts(files.beside(folder, "seqinfo.ini"))
-        lone = files.lone_video(folder)
     rows, _ = read_mot_rows(path, reading.problems)
     labels = rows.labels
     names = reading.name_list(files.beside(path.parent, "labels.txt")) or ["object"]
     class_id = reading.numbered(labels.class_id + 1, names, first=1)
     timeline = reading.timeline(rows.lines, labels.xyxy, class_id, ~labels.counted, rows.frames, labels.track_id)
-    clip = Clip(name, path, timeline, files.recording(name, path) or lone, fps=facts.get("framerate", DEFAULT_FPS))
+    media = files.recording(name, path) or (files.lone_video(folder) if folder else None)
+    clip = Clip(name, path, timeline, media, fps=facts.get("framerate", DEFAULT_FPS))
     size_wh = (int(facts["imwidth"]), int(facts["imheight"])) if {"imwidth", "imheight"} <= facts.keys() else None
     length = int(facts.get("seqlength", 0))
     yield replace(clip, size_wh=size_wh, length=length, covered=range(length or MAX_FRAMES))
