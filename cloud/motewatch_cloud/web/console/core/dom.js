@@ -53,6 +53,8 @@ export function keyed(parent, keyOf, make) {
 export const chip = (tone, text, title) => h(`span.chip.${tone}`, { title }, text);
 export const blank = (title, ...advice) => h("div.blank", h("strong", title), advice.length > 0 && h("p", ...advice));
 
+export const terms = (rows) => Object.entries(rows).map(([name, value]) => h("div", h("dt", name), h("dd", value)));
+
 export function table(headings, rows) {
   const labelled = (cells) => cells.map((cell, at) => h("td", { "data-label": headings[at] }, cell));
   return h(

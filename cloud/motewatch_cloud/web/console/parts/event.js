@@ -6,6 +6,7 @@ import { span, when } from "../core/format.js";
 
 export const eventLink = (event) => `#/event/${encodeURIComponent(event.site)}/${encodeURIComponent(event.id)}`;
 export const sizePx = (event) => Math.round(Math.max(event.width_px, event.height_px));
+const isTracked = (event) => isCurrent() && fleet.openEvents.has(event.id);
 
 export function eventPictures() {
   const crop = h("img", { alt: "The object, enlarged", loading: "lazy" });
@@ -32,7 +33,7 @@ export function eventPictures() {
 
 export function eventChips(event) {
   return [
-    !event.ended && isCurrent() && fleet.openEvents.has(event.id) && chip("active", "in view"),
+    !event.ended && isTracked(event) && chip("active", "in view"),
     event.late && chip("warn", `${span(event.delay_s)} late`, `It arrived at ${when(event.stored)}`),
     event.verdict === "real" && chip("good", "real"),
     event.verdict === "false_alarm" && chip("bad", "false alarm"),
@@ -45,7 +46,7 @@ export function eventCard() {
   const element = h("a.event", pictures, words);
   let shown, wasOpen;
   element.update = (event) => {
-    const open = isCurrent() && fleet.openEvents.has(event.id);
+    const open = isTracked(event);
     if (event === shown && open === wasOpen) return;
     [shown, wasOpen] = [event, open];
     set(element, { href: eventLink(event), "data-verdict": event.verdict });

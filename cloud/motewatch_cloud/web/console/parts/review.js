@@ -1,6 +1,6 @@
 // The event under review: large enough to judge, with the verdict's buttons.
 
-import { fill, h } from "../core/dom.js";
+import { fill, h, terms } from "../core/dom.js";
 import { cameraLink, canOperate } from "../core/fleet.js";
 import { span, when } from "../core/format.js";
 import { eventChips, eventLink, eventPictures, sizePx } from "./event.js";
@@ -64,10 +64,7 @@ export function review(reviewer, close) {
       Model: event.model_id,
       Link: h("a", { href: eventLink(event) }, "This event"),
     };
-    fill(
-      facts,
-      Object.entries(rows).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
-    );
+    fill(facts, terms(rows));
   };
   return element;
 }

@@ -1,7 +1,7 @@
 // One camera: its picture, where its false alarms cluster, and its zones.
 
 import { every, get } from "../core/api.js";
-import { blank, chip, fill, h, keyed, set } from "../core/dom.js";
+import { blank, chip, fill, h, keyed, set, terms } from "../core/dom.js";
 import { EventList, eventKey } from "../core/event-list.js";
 import { cameraKey, fleet, health, onFleet } from "../core/fleet.js";
 import { span } from "../core/format.js";
@@ -69,10 +69,7 @@ export function cameraPage(query, signal) {
       "To review": linked("none", tally && tally.events - tally.real - tally.false_alarms),
       Watched: span(3600 * (tally?.watched_hours ?? 0)),
     };
-    fill(
-      figures,
-      Object.entries(rows).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
-    );
+    fill(figures, terms(rows));
     trails = answers[1].trails;
     show();
   });
