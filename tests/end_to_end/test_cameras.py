@@ -179,7 +179,7 @@ def test_an_agent_that_has_fallen_behind_skips_to_the_present_and_counts_it(tmp_
     with Agent(
         tmp_path, redis.url, threads=1, cameras=[{"name": f"{n}", "source": camera, "rate": 20} for n in range(3)]
     ) as agent:
-        eventually(lambda: all(status.frames_analysed for status in agent.cameras().values()))
+        eventually(lambda: [status.frames_analysed > 0 for status in agent.cameras().values()] == [True] * 3)
         agent.popen.send_signal(signal.SIGSTOP)
         time.sleep(2.5)
         agent.popen.send_signal(signal.SIGCONT)

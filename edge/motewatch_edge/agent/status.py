@@ -7,8 +7,12 @@ from motewatch_edge.agent.camera import Camera
 from motewatch_edge.cameras.messages import to_message
 from motewatch_proto.v1.control_pb2 import CameraStatus, GetStatusResponse
 
+_START_S = 10.0  # Only an agent that has failed to start takes so long, and it is about to exit.
+
 
 def status(agent: Agent) -> GetStatusResponse:
+    """The ports open a moment before the cameras do, and an answer in between would say that there are none."""
+    agent.started.wait(_START_S)
     model, backlog = agent.shared.model, agent.shared.spool.backlog()
     return GetStatusResponse(
         site=agent.settings.site,
