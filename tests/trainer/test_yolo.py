@@ -96,7 +96,8 @@ def test_each_variant_is_the_papers_takes_a_step_and_draws_its_batch(name, data,
 
 
 def test_the_list_names_every_variant():
-    assert [line.split()[0] for line in motewatch("train", "--list").stdout.splitlines()] == ["mote", *PAPER]
+    names = [line.split()[0] for line in motewatch("train", "--list").stdout.splitlines()]
+    assert names == ["mote", *PAPER, "moonnet", "yolc", "yolc-moonnet"]
 
 
 def test_our_decoding_gives_the_boxes_of_the_stock_head():

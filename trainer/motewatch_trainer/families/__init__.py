@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from motewatch_edge.detection.metadata import ModelMetadata
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_trainer.samples.mix import Mix
-from motewatch_trainer.training.settings import Scale, TrainSettings
+from motewatch_trainer.training.settings import AttentionKind, Gate, Scale, TrainSettings
 
 State = dict[str, Tensor]
 
@@ -19,9 +19,12 @@ State = dict[str, Tensor]
 class Blueprint(ModelMetadata, frozen=True):
     """Enough to build a network again and export it. Every checkpoint holds one."""
 
-    family: Literal["mote", "yolo"]
+    family: Literal["mote", "yolo", "yolc"]
     scale: Scale
     stride_4: bool = False
+    attention: tuple[AttentionKind, ...] = ()
+    """A module for each of the family's stages, or nothing."""
+    gate: Gate = "sigmoid"
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,10 @@ class Family:
     drift: Callable[[Any, Any, Tensor], Tensor] | None = None
     """Takes the network, a copy from before, and planes, and says how far their answers differ."""
     generates_scenes: bool = False
+    stages: int = 0
+    """How many places its backbone has for attention."""
+    facts: Callable[[TrainSettings], dict[str, Any]] = lambda _: {}
+    """Fields of the blueprint that only this family fills."""
 
 
 def find_family(name: str) -> Family:

@@ -33,4 +33,5 @@ FAMILY = Family(
     loss=Yolo.loss,
     batches=mosaic_batches,
     fitted=fitted,
+    stages=5,
 )

@@ -1,7 +1,7 @@
 """A run's datasets: what is trained on, with its weight, and what is set aside."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from motewatch_edge.video.pictures import list_pictures
 from motewatch_trainer.datasets.clips import Clip, Dataset
-from motewatch_trainer.datasets.labels import Kind
+from motewatch_trainer.datasets.labels import Kind, Labels
 from motewatch_trainer.datasets.opening import open_dataset
 from motewatch_trainer.datasets.reviews import ReviewedEvent, hold_out, holds_reviews, read_reviews
 from motewatch_trainer.datasets.splits import for_training
@@ -63,17 +63,18 @@ def read_mix(settings: TrainSettings) -> Mix:
             reviews_aside += unseen
         else:
             datasets.append((source, open_dataset(source.path, source.format or settings.data_format)))
-    sites = {clip.site for _, dataset in datasets for clip in dataset.clips if clip.split != "test"}
-    if datasets and (unknown := sorted(set(map(str.casefold, settings.validation_sites or ())) - sites)):
-        known = ", ".join(sorted(sites)[:50])
-        raise DataError(f"validation_sites names {', '.join(unknown)}, but the data's sites are: {known}.")
+    if datasets:
+        _check_names(settings, [clip for _, dataset in datasets for clip in dataset.clips if clip.split != "test"])
+    unused, domains = _folded(settings.unused_sites), _folded(settings.domains)
+    datasets = [(source, replace(d, clips=[c for c in d.clips if c.site not in unused])) for source, d in datasets]
     sides = [for_training(dataset, settings.validation_sites) for _, dataset in datasets]
     # A site that one dataset sets aside is not trained on from another.
     held = [{clip.site for clip in aside} - {clip.site for clip in training} for training, aside in sides]
-    allowed, closed = {licence.casefold() for licence in settings.licences}, set[str]().union(*held)
+    allowed, closed = _folded(settings.licences), set[str]().union(*held)
     classes = _classes([dataset for _, dataset in datasets]) if settings.keep_classes else ()
     for (source, dataset), (training, aside) in zip(datasets, sides, strict=True):
         training = [c for c in training if c.site not in closed and (not allowed or c.licence.casefold() in allowed)]
+        training = [clip for clip in training if not domains or clip.domain.casefold() in domains]
         for clip in (*training, *aside):
             clip.check_media()
         if tests := [clip for clip in dataset.clips if clip.split == "test"]:
@@ -87,12 +88,23 @@ def read_mix(settings: TrainSettings) -> Mix:
     return Mix(parts, validation, reviews_aside, classes or ("object",), backdrops)
 
 
+def _folded(names: Iterable[str]) -> set[str]:
+    return set(map(str.casefold, names))
+
+
+def _check_names(settings: TrainSettings, clips: Sequence[Clip]) -> None:
+    for name, kind in (("validation_sites", "site"), ("unused_sites", "site"), ("domains", "domain")):
+        known = _folded(getattr(clip, kind) for clip in clips)
+        if unknown := ", ".join(sorted(_folded(getattr(settings, name) or ()) - known)):
+            raise DataError(f"{name} names {unknown}, but the data's {kind}s are: {', '.join(sorted(known)[:50])}.")
+
+
 def _classes(datasets: Sequence[Dataset]) -> tuple[str, ...]:
     """Those that have a box to be found. Names that differ only in letter case are one class."""
     names: dict[str, str] = {}
     for dataset in datasets:
-        labels = [clip.timeline.labels for clip in dataset.clips]
-        for at in np.unique(np.concatenate([some.class_id[some.counted] for some in labels])):
+        labels = Labels.joined([clip.timeline.labels for clip in dataset.clips])
+        for at in np.unique(labels.class_id[labels.counted]):
             names.setdefault(dataset.classes[at].casefold(), dataset.classes[at])
     return tuple(names.values())
 

@@ -7,12 +7,13 @@ from typing import Self
 import torch
 from torch import nn
 
+from motewatch_edge.stacks.spec import StackSpec
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.families import Blueprint, Family, find_family
 from motewatch_trainer.samples.mix import Mix, read_mix
 from motewatch_trainer.training import refine
 from motewatch_trainer.training.pretrained import find_weights, start_from
-from motewatch_trainer.training.settings import FAMILY_SETTINGS, TrainSettings
+from motewatch_trainer.training.settings import DESIGNS, FAMILY_SETTINGS, AttentionKind, TrainSettings
 from motewatch_trainer.training.variants import Variant
 from motewatch_trainer.training.weights import Weights
 
@@ -33,19 +34,18 @@ class Plan:
 
     @classmethod
     def make(cls, variant: Variant, settings: TrainSettings) -> Self:
-        given = settings.model_dump(exclude_defaults=True).keys()
-        for name, own in FAMILY_SETTINGS.items():
-            if name != variant.family and (foreign := sorted(given & own)):
-                raise TrainingError(f"{foreign[0]} is a setting of the {name} family, and {variant.name} has no such.")
+        stack = check_settings(variant, settings)
         family, device = find_family(variant.family), _device(settings.device)
-        stack = family.stack(settings.with_defaults(variant.settings))
-        start, mix = find_weights(settings.weights, settings.weights_url), read_mix(settings)
+        start = find_weights(settings.weights, settings.weights_url)
+        mix = read_mix(settings.with_defaults(variant.settings))
         refining = bool(start and family.drift and mix.reviews and not mix.clips)
         if start:
             settings = settings.with_defaults(start.blueprint.model_dump(include={"scale", "stride_4"}))
             gentle = refine.DEFAULTS | {"threshold": start.blueprint.threshold} if refining else _FINE_TUNING
             settings = settings.with_defaults(gentle)
-        capped, settings = "max_steps" in settings.model_fields_set, settings.with_defaults(variant.settings)
+        if capped := "max_steps" in settings.model_fields_set:
+            settings = settings.with_defaults({"epochs": None})
+        settings = settings.with_defaults(variant.settings)
         if settings.epochs:
             if not (frames := sum(len(clip.known) for clip in mix.clips)):
                 raise TrainingError("epochs needs labelled frames to count. Give --data, or use --max-steps.")
@@ -55,6 +55,8 @@ class Plan:
             {"name": variant.name, "family": variant.family, "stack": stack, "classes": mix.classes}
             | {"scale": settings.scale, "stride_4": settings.stride_4}
             | {"threshold": settings.threshold or family.threshold}
+            | {"attention": _modules(settings, family.stages), "gate": settings.gate}
+            | family.facts(settings)
         )
         return cls(family, blueprint, settings, mix, device, start, refining)
 
@@ -70,6 +72,27 @@ class Plan:
             start_from(self.start, network, self.blueprint, self.settings.weights)
         network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return network
+
+
+def check_settings(variant: Variant, settings: TrainSettings) -> StackSpec:
+    """All that can be found wrong without reading any data. Returns what the network will be shown."""
+    given = settings.model_dump(exclude_defaults=True).keys()
+    for name, own in FAMILY_SETTINGS.items():
+        if foreign := sorted(given & own - FAMILY_SETTINGS[variant.family]):
+            raise TrainingError(f"{foreign[0]} is a setting of the {name} family, and {variant.name} has no such.")
+    family, settings = find_family(variant.family), settings.with_defaults(variant.settings)
+    _modules(settings, family.stages)
+    return family.stack(settings)
+
+
+def _modules(settings: TrainSettings, stages: int) -> tuple[AttentionKind, ...]:
+    if settings.attention == "none":
+        return ()
+    if isinstance(settings.attention, int):
+        return DESIGNS[settings.attention][-stages:]
+    if len(settings.attention) != stages:
+        raise TrainingError(f"attention names {len(settings.attention)} modules, but the backbone has {stages} stages.")
+    return settings.attention
 
 
 def _device(name: str) -> torch.device:

@@ -3,20 +3,45 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 Scale = Literal["n", "s", "m", "l", "x"]
 LoaderName = Literal["balanced", "crops", "whole", "stock"]
+PackageName = Literal["none", "default", "geometric", "colour"]
+AttentionKind = Literal["se", "cbam", "none"]
+Gate = Literal["sigmoid", "tanh"]
 Chance = Annotated[float, Field(ge=0, le=1)]
 
+DESIGNS: dict[int, tuple[AttentionKind, ...]] = {
+    1: ("se", "se", "se", "se", "se"),
+    2: ("cbam", "cbam", "cbam", "cbam", "cbam"),
+    3: ("se", "se", "se", "cbam", "cbam"),
+    4: ("cbam", "cbam", "cbam", "se", "se"),
+    5: ("se", "cbam", "se", "cbam", "se"),
+    6: ("cbam", "se", "cbam", "se", "cbam"),
+}
+"""The MoonNet paper's, at strides 2 to 32. A backbone that begins at stride 4 takes the last four."""
+
+_ON_PICTURES = {"keep_classes", "pool_mb", "attention", "gate", "augmentation", "tile_px", "flip_chance"}
 FAMILY_SETTINGS = {
     "mote": {"backdrops", "exact_boxes", "pool"},
-    "yolo": {"offsets_s", "past_only", "colour", "stride_4", "keep_classes", "loader", "min_box_px", "pool_mb"}
-    | {"clahe_chance", "rescale_chance", "flip_chance"},
+    "yolo": _ON_PICTURES
+    | {
+        "offsets_s",
+        "past_only",
+        "colour",
+        "stride_4",
+        "loader",
+        "min_box_px",
+        "clahe_chance",
+        "rescale_chance",
+        "boxes",
+    },
+    "yolc": _ON_PICTURES,
 }
-"""Those that mean nothing to another family."""
+"""Those that mean nothing to a family that does not list them."""
 
 
 class Source(BaseModel, frozen=True, extra="forbid"):
@@ -41,6 +66,10 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     data_format: str | None = None
     licences: tuple[str, ...] = ()
     """If given, only clips under one of these licences are trained on."""
+    domains: tuple[str, ...] = ()
+    """If given, only clips of these domains are trained on. Every domain is still validated."""
+    unused_sites: tuple[str, ...] = ()
+    """Sites that are neither trained on nor scored."""
     validation_sites: tuple[str, ...] | None = None
     """Sites that are only scored. By default a dataset's own val split, or every fifth site in alphabetical order."""
     scale: Scale = "n"
@@ -54,7 +83,13 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     max_minutes: float | None = Field(None, gt=0)
     """The schedule is squeezed to end by then, so the run is no longer repeatable to the bit."""
     batch: int = Field(32, ge=2)
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    """SGD has a momentum of 0.9."""
     learning_rate: float = Field(3e-3, gt=0)
+    schedule: Literal["cosine", "linear"] = "cosine"
+    final_rate: float = Field(0, ge=0, le=1)
+    """The share of `learning_rate` that the schedule ends at."""
+    max_gradient: float = Field(5, gt=0)
     warm_up_steps: int = Field(1, ge=1)
     """The warm-up takes at least this many, and at least 3% of the run. By default 100 when starting from weights."""
     weight_decay: float = Field(0.03, ge=0)
@@ -64,6 +99,8 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     """Processes that make samples. By default a few of the cores, or most of them beside a GPU."""
     validations: int = Field(4, ge=1)
     """How many checkpoints, evenly spaced, compete to be the best."""
+    metric: Literal["centre", "standard"] = "centre"
+    """What they compete by: AP by the centre rule, or the mean over the classes of AP at IoU 0.5."""
     checkpoint_s: float = Field(60, ge=0)
     threshold: float | None = Field(None, gt=0, lt=1)
     """By default it is chosen on the validation data."""
@@ -87,6 +124,16 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     clahe_chance: Chance = 0
     rescale_chance: Chance = 0
     flip_chance: Chance = 0
+    attention: Literal["none"] | int | tuple[AttentionKind, ...] = "none"
+    """One of `DESIGNS`, or a module for each stage of the backbone."""
+    gate: Gate = "sigmoid"
+    """`tanh` is 1 + tanh."""
+    augmentation: PackageName | None = None
+    """One of the MoonNet paper's packages. It implies the `stock` loader."""
+    boxes: Literal["auto", "upright", "oriented"] = "upright"
+    """`auto` is oriented if the data is."""
+    tile_px: Literal["auto"] | Annotated[int, Field(ge=64, le=8192)] | None = None
+    """A picture up to this long is scaled to `size`, and a larger one is cut into such tiles. None scales nothing."""
     pool_mb: int = Field(2048, ge=16)
     """The memory for decoded stacks, shared among the workers and the datasets."""
     weights_url: str = "https://github.com/ultralytics/assets/releases/download/v8.3.0"
@@ -96,6 +143,18 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return value if isinstance(value, list | tuple) else () if value is None else (value,)
+
+    @field_validator("attention", mode="before")
+    @classmethod
+    def _design_or_modules(cls, value: Any) -> Any:
+        """As text, modules are separated by commas."""
+        given = value if isinstance(value, list | tuple) else str(value).split(",")
+        words = [str(word).strip().lower() for word in given]
+        if len(words) == 1 and words[0] in ("none", *map(str, DESIGNS)):
+            return int(words[0]) if words[0].isdigit() else "none"
+        if not words or not set(words) <= set(get_args(AttentionKind)):
+            raise ValueError(f"give none, a design from 1 to {len(DESIGNS)}, or se, cbam or none for each stage")
+        return words
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
         """They hold only where nothing was given."""

@@ -51,8 +51,12 @@ class Validation:
     """Whether generated scenes are scored too, as a domain of their own."""
 
     def scores(self, model: Model) -> dict[str, float]:
-        """Average precision by domain, on frames from all over. One stretch of video is too much alike to rank by."""
-        return _average_precision(list(self._watched(model, [View(model.metadata.threshold)], scattered=True)))
+        """Average precision by domain."""
+        return _average_precision(self.pools(model))
+
+    def pools(self, model: Model) -> dict[str, Pool]:
+        """By domain, on frames from all over. One stretch of video is too much alike to rank by."""
+        return _pools(list(self._watched(model, [View(model.metadata.threshold)], scattered=True)))
 
     def scores_and_threshold(
         self, model: Model, thresholds: Sequence[float] = THRESHOLDS
@@ -60,7 +64,7 @@ class Validation:
         """Of the thresholds at which an operator would be shown about the best F1, the nearest to the model's own."""
         usual = model.metadata.threshold
         watched = list(self._watched(model, [View(usual), *(View(threshold, conf=None) for threshold in thresholds)]))
-        scores = _average_precision(watched)
+        scores = _average_precision(_pools(watched))
         if not scores or not thresholds:
             return scores, usual
         f1, labels = [], 0
@@ -94,9 +98,12 @@ class Validation:
             yield Clip("", Path(), timeline, length=len(shots), domain=_GENERATED), watch(model, [take], views)
 
 
-def _average_precision(watched: Sequence[Watched]) -> dict[str, float]:
+def _pools(watched: Sequence[Watched]) -> dict[str, Pool]:
     """By the first view."""
-    pools = by_domain([clip for clip, _ in watched], [findings[0] for _, findings in watched])
+    return by_domain([clip for clip, _ in watched], [findings[0] for _, findings in watched])
+
+
+def _average_precision(pools: dict[str, Pool]) -> dict[str, float]:
     return {domain: pool.centre.average_precision() for domain, pool in pools.items() if pool.counted.any()}
 
 

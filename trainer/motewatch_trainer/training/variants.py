@@ -28,6 +28,32 @@ _T_YOLO = {
     "reuse": 6,
 }
 _ONE_FRAME = {"offsets_s": (0,), "colour": "rgb"}
+_STILLS = _ONE_FRAME | {"keep_classes": True, "metric": "standard"}
+_MOONNET = _STILLS | {
+    "attention": 3,
+    "augmentation": "default",
+    "boxes": "auto",
+    "tile_px": "auto",
+    "size": 928,
+    "batch": 4,
+    "epochs": 150,
+    "learning_rate": 0.01,
+    "schedule": "linear",
+    "final_rate": 0.01,
+    "max_gradient": 10,
+    "weight_decay": 5e-4,
+    "reuse": 2,
+}
+_YOLC = _STILLS | {
+    "size": 1024,
+    "batch": 2,
+    "epochs": 50,
+    "optimiser": "sgd",
+    "learning_rate": 0.0025,
+    "warm_up_steps": 1000,
+    "max_gradient": 35,
+    "weight_decay": 1e-4,
+}
 
 
 def _yolo(name: str, summary: str, **changes: Any) -> Variant:
@@ -47,6 +73,14 @@ _ALL = (
         "default-yolo",
         "Plain YOLOv8: one colour frame, and its stock augmentation.",
         **_ONE_FRAME | {"loader": "stock", "min_box_px": 0, "clahe_chance": 0, "rescale_chance": 0, "flip_chance": 0.5},
+    ),
+    Variant("moonnet", "yolo", "For aerial stills: YOLOv8 with SE and CBAM attention, and oriented boxes.", _MOONNET),
+    Variant("yolc", "yolc", "For aerial stills: a heatmap on HRNet, which zooms in where objects crowd.", _YOLC),
+    Variant(
+        "yolc-moonnet",
+        "yolc",
+        "yolc with SE and CBAM attention.",
+        _YOLC | {"attention": ("se", "cbam", "se", "cbam"), "gate": "tanh"},
     ),
 )
 VARIANTS = {variant.name: variant for variant in _ALL}
