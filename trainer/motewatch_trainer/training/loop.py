@@ -4,6 +4,8 @@ import copy
 import math
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +16,12 @@ from motewatch_trainer.training.settings import TrainSettings
 Loss = Callable[[Tensor, Tensor], dict[str, Tensor]]
 
 _WARM_UP = 0.03
-_MAX_GRADIENT = 5.0
 _AVERAGED_STEPS = 2000
+_OPTIMISERS: dict[str, Callable[[list[dict[str, Any]]], torch.optim.Optimizer]] = {
+    "adamw": partial(torch.optim.AdamW, betas=(0.9, 0.99), fused=True),
+    "sgd": partial(torch.optim.SGD, momentum=0.9, fused=True),
+}
+_MOMENTS = ("exp_avg", "exp_avg_sq", "momentum_buffer")
 
 
 class Learner:
@@ -30,7 +36,7 @@ class Learner:
         self._device = next(network.parameters()).device
         kernels, others = ([w for w in self._parameters.values() if (w.ndim > 1) is kind] for kind in (True, False))
         groups = [{"params": kernels, "weight_decay": settings.weight_decay}, {"params": others, "weight_decay": 0.0}]
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        self._optimiser = _OPTIMISERS[settings.optimiser](groups)
         self._precision = _precision(self._device) if settings.mixed_precision else None
         self._scaler = torch.amp.GradScaler(self._device.type, enabled=self._precision == torch.float16)
         self._recent: list[dict[str, Tensor]] = []
@@ -40,6 +46,14 @@ class Learner:
         """The share of the run, by steps or by time, whichever is further on."""
         by_time = self.elapsed_s / 60 / (self._settings.max_minutes or math.inf)
         return min(max(self.step / self._settings.max_steps, by_time), 1)
+
+    @property
+    def rate(self) -> float:
+        """The learning rate of the next step."""
+        settings, done = self._settings, self.done
+        warm = min((done + 1 / settings.max_steps) / _WARM_UP, (self.step + 1) / settings.warm_up_steps, 1)
+        left = (1 + math.cos(math.pi * done)) / 2 if settings.schedule == "cosine" else 1 - done
+        return settings.learning_rate * warm * (settings.final_rate + (1 - settings.final_rate) * left)
 
     def fit(self, loss: Loss, batches: Iterator[tuple[Tensor, Tensor]]) -> Iterator[int]:
         """Yields after each step. Whatever the caller does then counts towards the time budget."""
@@ -51,14 +65,13 @@ class Learner:
         while self.done < 1:
             planes, labels = next(batches)
             for group in self._optimiser.param_groups:
-                warm = min((self.done + 1 / settings.max_steps) / _WARM_UP, (self.step + 1) / settings.warm_up_steps, 1)
-                group["lr"] = settings.learning_rate * warm * (1 + math.cos(math.pi * self.done)) / 2
+                group["lr"] = self.rate
             with torch.autocast(self._device.type, self._precision, enabled=self._precision is not None):
                 terms = loss(planes, labels)
             self._optimiser.zero_grad()
             torch.autograd.backward(self._scaler.scale(torch.stack(list(terms.values())).sum()))
             self._scaler.unscale_(self._optimiser)
-            nn.utils.clip_grad_norm_(self._parameters.values(), _MAX_GRADIENT)
+            nn.utils.clip_grad_norm_(self._parameters.values(), settings.max_gradient)
             self._scaler.step(self._optimiser)
             self._scaler.update()
             self.step, self.elapsed_s = self.step + 1, time.monotonic() - began_s
@@ -86,10 +99,11 @@ class Learner:
         self.average.load_state_dict(average)
         self.network.load_state_dict({name: state[f"network/{name}"] for name in average})
         for name, weights in self._parameters.items():
+            # A fused optimiser walks memory, so each moment must be laid out as its weights are.
+            for kind in (kind for kind in _MOMENTS if f"{kind}/{name}" in state):
+                self._optimiser.state[weights][kind] = torch.empty_like(weights).copy_(state[f"{kind}/{name}"])
             if f"step/{name}" in state:
-                # The fused optimiser walks memory, so each moment must be laid out as its weights are.
-                moments = {k: torch.empty_like(weights).copy_(state[f"{k}/{name}"]) for k in ("exp_avg", "exp_avg_sq")}
-                self._optimiser.state[weights] = moments | {"step": state[f"step/{name}"].to(self._device, copy=True)}
+                self._optimiser.state[weights]["step"] = state[f"step/{name}"].to(self._device, copy=True)
         self.step, self.elapsed_s = int(state["progress"][0]), float(state["progress"][1])
 
 
