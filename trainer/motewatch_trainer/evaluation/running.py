@@ -25,6 +25,8 @@ class View(NamedTuple):
     threshold: float
     conf: float | None = SCORED_CONF
     """None for only what an operator would be shown."""
+    raw: bool = False
+    """The network's own detections, without the tracker's help."""
 
 
 def watch(
@@ -37,9 +39,12 @@ def watch(
         for stack in (stack for stack in stacker.run(frames) if only is None or stack.frame.index in only):
             found = Judge.detect(model, stack)
             for judge, view, kept in zip(judges, views, parts, strict=True):
-                result = judge.weigh(found, stack, view.threshold)
-                if len(result.detections):
-                    kept.append(Findings(np.full(len(result.detections), result.index), result.detections))
+                if view.raw:
+                    shown = found[found.score >= (view.threshold if view.conf is None else view.conf)]
+                else:
+                    shown = judge.weigh(found, stack, view.threshold).detections
+                if len(shown):
+                    kept.append(Findings(np.full(len(shown), stack.frame.index), shown))
                 # Five arrays for each frame would outweigh what they hold, so parts of like size are merged.
                 while len(kept) > 1 and len(kept[-2].frames) <= len(kept[-1].frames):
                     kept[-2:] = [Findings.joined(kept[-2:])]
