@@ -24,7 +24,7 @@ def test_what_ships_is_small_and_names_no_path():
     [
         (lambda path: path, "cannot read"),
         (lambda path: path.write_bytes(SHIPPED_MODEL.read_bytes()[:9999]) and path, "not an ONNX model"),
-        (lambda path: models.relabelled(path, format_version=2), "newer"),
+        (lambda path: models.relabelled(path, format_version=3), "newer"),
         (lambda path: models.relabelled(path, stack={"offsets_s": [0, 2]}), "offsets_s.1"),
         (lambda path: models.relabelled(path, stack={"offsets_s": [0]}), "inputs are not"),
         (lambda path: models.constant(path, "1, 1, 4, 4, 0.5, 3"), "out of range"),

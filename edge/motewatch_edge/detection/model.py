@@ -1,17 +1,20 @@
 """An ONNX detector, checked and ready to run."""
 
 import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from pydantic import ValidationError
 
-from motewatch_edge.arrays import Floats
+from motewatch_edge.arrays import Floats, Image
 from motewatch_edge.detection.detections import Detections
 from motewatch_edge.detection.metadata import METADATA_KEY
-from motewatch_edge.detection.native import NativeNetwork
+from motewatch_edge.detection.native import NativeNetwork, unscaled
 from motewatch_edge.detection.session import open_session
 from motewatch_edge.detection.stock_yolo import StockYolo
+from motewatch_edge.detection.tiles import tiled
 from motewatch_edge.errors import ModelError
 from motewatch_edge.stacks.stacker import Stack, Stacker
 from motewatch_edge.video.frame import Frame
@@ -42,34 +45,53 @@ class Model:
                 f"{self.path}: the model does not describe itself. Export it with motewatch or Ultralytics."
             )
         try:
-            self.network = NativeNetwork(session) if METADATA_KEY in facts else StockYolo(session)
+            self._network = NativeNetwork(session) if METADATA_KEY in facts else StockYolo(session)
         except (ValueError, LookupError, TypeError, SyntaxError) as error:
             cause = describe(error) if isinstance(error, ValidationError) else error
             raise ModelError(f"{self.path}: the model's description cannot be used: {cause}.") from None
-        self.metadata = self.network.metadata
+        self.metadata = self._network.metadata
         self.provider: str = session.get_providers()[0]
         self.sha256 = hashlib.sha256(content).hexdigest()
         self.id = f"{self.metadata.name}-{self.sha256[:12]}"
         self._try_out()
 
+    def run(self, planes: Sequence[Image]) -> Floats:
+        """One pass of the network, unchecked. The planes' sides are multiples of the stack's `size_multiple`."""
+        return self._network(planes)
+
+    def network(self, stack: Stack) -> Floats:
+        return self.run(stack.planes)
+
     def rows(self, stack: Stack) -> Floats:
-        """What the network gives, unchecked."""
-        return self.network(stack)
+        """For the whole frame, scaled and tiled as the model asks."""
+        if tiling := self.metadata.tiling:
+            return tiled(self._look, stack.planes, stack.frame.size_wh, tiling)
+        if isinstance(getattr(self, "_network", None), StockYolo):
+            return self._look(stack.planes)
+        return unscaled(self._look, stack.planes)
 
     def detect(self, stack: Stack) -> Detections:
-        """Best first, with boxes cut to the picture."""
+        """Best first. Upright boxes are cut to the picture; oriented ones stay rectangles, and so may reach past it."""
         try:
             rows = self.rows(stack)
+        except ModelError:
+            raise
         except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors share no narrower base.
             size, cause = "{}x{}".format(*stack.frame.size_wh), " ".join(str(error).split())[:200]
             raise ModelError(f"{self.path}: the model fails on a {size} frame: {cause}") from None
-        if rows.shape[1:] != (6,) or not np.isfinite(rows).all():
-            raise ModelError(f"{self.path}: the model's output is not rows of six finite numbers.")
-        if (rows[:, 4:] < 0).any() or (rows[:, 4:] > (1.001, len(self.metadata.classes) - 1)).any():
+        found = Detections.from_rows(rows[np.argsort(-rows[:, 4], kind="stable")])
+        inside = replace(found, xyxy=found.xyxy.clip(0, stack.frame.size_wh * 2))
+        return (inside if found.corners is None else found)[(inside.size_wh > 0.1).all(axis=1)]
+
+    def _look(self, planes: Sequence[Image]) -> Floats:
+        """Checked rows, for planes of any size."""
+        rows, columns = self.run([self.metadata.stack.extended(plane) for plane in planes]), self.metadata.columns
+        if rows.shape[1:] != (columns,) or not np.isfinite(rows).all():
+            raise ModelError(f"{self.path}: the model's output is not rows of {columns} finite numbers.")
+        if (rows[:, 4:6] < 0).any() or (rows[:, 4:6] > (1.001, len(self.metadata.classes) - 1)).any():
             raise ModelError(f"{self.path}: the model gives a score or a class that is out of range.")
-        rows[:, :4] = rows[:, :4].clip(0, stack.frame.size_wh * 2)
-        rows = rows[(rows[:, 4] >= MIN_SCORE) & (rows[:, 2:4] - rows[:, :2] > 0.1).all(axis=1)]
-        return Detections.from_rows(rows[np.argsort(-rows[:, 4], kind="stable")])
+        kept: Floats = rows[(rows[:, 4] >= MIN_SCORE) & (rows[:, 2:4] - rows[:, :2] > 0.1).all(axis=1)]
+        return kept
 
     def _try_out(self) -> None:
         """A model that loads may still fail when it runs, and that should be found before a camera depends on it."""

@@ -9,7 +9,7 @@ from onnxruntime import InferenceSession
 
 from motewatch_edge.arrays import Floats, Image
 from motewatch_edge.detection.metadata import FORMAT_VERSION, METADATA_KEY, ModelMetadata
-from motewatch_edge.stacks.stacker import Stack
+from motewatch_edge.detection.tiles import Run
 
 _TILE_PX = 2048
 _OVERLAP_PX = 128  # More than the network sees round a point, so a tile's core comes out as the whole frame's would.
@@ -25,20 +25,27 @@ class NativeNetwork:
             raise ValueError("its inputs are not the planes that it describes")
         self._session = session
 
-    def __call__(self, stack: Stack) -> Floats:
-        height, width = stack.planes[0].shape
-        return np.concatenate([self._tile(stack.planes, *spans) for spans in product(_spans(width), _spans(height))])
-
-    def _tile(self, planes: Sequence[Image], across: tuple[float, float], down: tuple[float, float]) -> Floats:
-        """The detections whose centres lie in the two spans."""
-        low_xy, high_xy = np.array([across, down]).T
-        left, top = np.maximum(low_xy - _OVERLAP_PX, 0).astype(int)
-        right, bottom = np.minimum(high_xy + _OVERLAP_PX, planes[0].shape[::-1]).astype(int)
-        batches = (np.ascontiguousarray(plane[None, None, top:bottom, left:right]) for plane in planes)
+    def __call__(self, planes: Sequence[Image]) -> Floats:
+        batches = (np.ascontiguousarray(plane[None, None]) for plane in planes)
         rows: Floats = self._session.run(None, dict(zip(self.metadata.stack.plane_names, batches, strict=True)))[0]
-        rows[:, :4] += (left, top, left, top)
-        centre_xy = (rows[:, :2] + rows[:, 2:4]) / 2
-        return rows[np.flatnonzero(~((centre_xy < low_xy) | (centre_xy >= high_xy)).any(axis=1))]
+        return rows
+
+
+def unscaled(run: Run, planes: Sequence[Image]) -> Floats:
+    """Rows for planes of any size, at their own resolution."""
+    height, width = planes[0].shape
+    return np.concatenate([_part(run, planes, *spans) for spans in product(_spans(width), _spans(height))])
+
+
+def _part(run: Run, planes: Sequence[Image], across: tuple[float, float], down: tuple[float, float]) -> Floats:
+    """The detections whose centres lie in the two spans."""
+    low_xy, high_xy = np.array([across, down]).T
+    left, top = np.maximum(low_xy - _OVERLAP_PX, 0).astype(int)
+    right, bottom = np.minimum(high_xy + _OVERLAP_PX, planes[0].shape[::-1]).astype(int)
+    rows = run([plane[top:bottom, left:right] for plane in planes])
+    rows[:, :4] += (left, top, left, top)
+    centre_xy = (rows[:, :2] + rows[:, 2:4]) / 2
+    return rows[np.flatnonzero(~((centre_xy < low_xy) | (centre_xy >= high_xy)).any(axis=1))]
 
 
 def _spans(side_px: int) -> Iterator[tuple[float, float]]:

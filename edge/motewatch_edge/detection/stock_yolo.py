@@ -1,15 +1,15 @@
 """Detection models as Ultralytics exports them to ONNX. They see one colour frame at a time."""
 
 import ast
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from onnxruntime import InferenceSession
 
-from motewatch_edge.arrays import Floats
+from motewatch_edge.arrays import Floats, Image
 from motewatch_edge.detection.metadata import ModelMetadata
 from motewatch_edge.stacks.spec import StackSpec
-from motewatch_edge.stacks.stacker import Stack
 
 _THRESHOLD = 0.25  # These four are Ultralytics' own defaults, which its models are tuned to.
 _IOU = 0.7
@@ -29,14 +29,14 @@ class StockYolo:
         names = ast.literal_eval(facts["names"])
         classes = tuple(str(names[index]) for index in range(len(names)))
         self.metadata = ModelMetadata(
-            name="yolo", stack=StackSpec(offsets_s=(0,)), classes=classes, threshold=_THRESHOLD
+            name="yolo", stack=StackSpec(offsets_s=(0,), colour="rgb"), classes=classes, threshold=_THRESHOLD
         )
         (self._input,), self._session = session.get_inputs(), session
         self._stride = int(facts["stride"])
         self._gives_boxes = facts.get("end2end") == "True" or ast.literal_eval(facts.get("args", "{}")).get("nms")
 
-    def __call__(self, stack: Stack) -> Floats:
-        frame_wh, (_, _, height, width) = np.array(stack.frame.size_wh), self._input.shape
+    def __call__(self, planes: Sequence[Image]) -> Floats:
+        frame_wh, (_, _, height, width) = np.array(planes[0].shape[::-1]), self._input.shape
         if not isinstance(width, int):
             width, height = -(-frame_wh * min(_MAX_NATIVE_PX / frame_wh.max(), 1) // self._stride) * self._stride
             scale = min(_MAX_NATIVE_PX / frame_wh.max(), 1)
@@ -47,11 +47,9 @@ class StockYolo:
             (spare_wh := np.array([width, height], int) - inner_wh) // 2,
             spare_wh - spare_wh // 2,
         )
-        image = cv2.resize(stack.frame.bgr(), inner_wh.tolist())
+        image = cv2.resize(cv2.merge(planes), inner_wh.tolist())
         image = cv2.copyMakeBorder(image, top, bottom, left, right, cv2.BORDER_CONSTANT, value=(_GREY,) * 3)
-        blob = cv2.dnn.blobFromImage(image, 1 / 255, swapRB=True).astype(
-            np.float16 if "16" in self._input.type else np.float32
-        )
+        blob = cv2.dnn.blobFromImage(image, 1 / 255).astype(np.float16 if "16" in self._input.type else np.float32)
         output = self._session.run(None, {self._input.name: blob})[0][0].astype(np.float32)
         rows: Floats = output if self._gives_boxes else _suppressed(output.T)
         rows[:, :4] = (rows[:, :4] - (left, top, left, top)) / scale

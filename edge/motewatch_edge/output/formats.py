@@ -49,7 +49,7 @@ def _csv(file: TextIO, source: str, classes: Sequence[str], result: Result) -> N
 
 def _mot(file: TextIO, source: str, classes: Sequence[str], result: Result) -> None:
     """MOTChallenge counts frames and pixels from 1."""
-    for (left, top, right, bottom), score, _, track_id in result.detections:
+    for (left, top, right, bottom), score, _, track_id, _ in result.detections:
         box = f"{left + 1:.2f},{top + 1:.2f},{right - left:.2f},{bottom - top:.2f}"
         file.write(f"{result.index + 1},{track_id},{box},{score:.4f},-1,-1,-1\n")
 

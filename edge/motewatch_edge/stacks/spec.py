@@ -2,7 +2,10 @@
 
 from typing import Annotated, Literal
 
+import cv2
 from pydantic import BaseModel, Field
+
+from motewatch_edge.arrays import Image
 
 MAX_LOOKAHEAD_S = 0.5
 
@@ -16,6 +19,10 @@ class StackSpec(BaseModel, frozen=True, extra="forbid"):
     """If set, two more planes follow, background and restlessness, which forget with this time constant."""
     size_multiple: int = Field(1, ge=1, le=128)
     """Planes are extended right and down, by repeating their edge, to a multiple of this."""
+
+    def extended(self, image: Image) -> Image:
+        below, right = (-side % self.size_multiple for side in image.shape[:2])
+        return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE) if right or below else image
 
     @property
     def lookahead_s(self) -> float:

@@ -102,7 +102,7 @@ class Stacker:
         )
 
     def _remember(self, frame: Frame) -> None:
-        luma = self._extended(frame.luma)
+        luma = self._spec.extended(frame.luma)
         if luma is not frame.luma:
             frame = replace(frame, luma=luma[: frame.size_wh[1], : frame.size_wh[0]])  # One copy waits, not two.
         if self._times_s:
@@ -113,12 +113,8 @@ class Stacker:
             self._memory = Memory(self._spec.memory_s, luma, frame.time_s)
         self._times_s.append(frame.time_s)
         in_colour = self._spec.colour == "rgb"
-        self._pictures.append(tuple(cv2.split(self._extended(frame.bgr())))[::-1] if in_colour else (luma,))
+        self._pictures.append(tuple(cv2.split(self._spec.extended(frame.bgr())))[::-1] if in_colour else (luma,))
         self._waiting.append(frame)
-
-    def _extended(self, image: Image) -> Image:
-        below, right = (-side % self._spec.size_multiple for side in image.shape[:2])
-        return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE) if right or below else image
 
     def _finish(self, before_s: float) -> list[Stack]:
         stacks = []

@@ -9,11 +9,12 @@ import numpy as np
 
 from motewatch_edge.arrays import Floats, Ints, Mask
 from motewatch_edge.detection.boxes import Boxes
+from motewatch_edge.detection.geometry import bounds, outline, turned
+
+__all__ = ["MIN_SIDE_PX", "Kind", "Labels", "bounds", "from_ltwh", "turned"]
 
 MIN_SIDE_PX = 15
 """What Temporal-YOLOv8 grows small boxes to, in training and in scoring."""
-
-_CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
 
 
 class Kind(IntEnum):
@@ -63,7 +64,7 @@ class Labels(Boxes):
     @property
     def outline(self) -> Floats:
         """The four corners of each box, oriented or not."""
-        return self.xyxy[:, _CORNERS] if self.corners is None else self.corners
+        return outline(self.xyxy) if self.corners is None else self.corners
 
     def moved(self, shift_xy: Floats, scale: float | Floats = 1.0) -> Self:
         """Scaled about the origin, then shifted. A scale may be one for each axis, and a negative one mirrors."""
@@ -97,17 +98,3 @@ class Labels(Boxes):
 def from_ltwh(ltwh: Floats) -> Floats:
     """From left, top, width and height to left, top, right and bottom."""
     return np.hstack([ltwh[:, :2], ltwh[:, :2] + ltwh[:, 2:4]])
-
-
-def bounds(corners: Floats) -> Floats:
-    return np.hstack([corners.min(axis=1), corners.max(axis=1)])
-
-
-def turned(xyxy: Floats, degrees: Floats) -> Floats:
-    """The corners of boxes that are turned clockwise about their centres."""
-    centre_xy, half_wh = (xyxy[:, :2] + xyxy[:, 2:]) / 2, (xyxy[:, 2:] - xyxy[:, :2]) / 2
-    arms = (
-        (half_wh[:, None] * [[-1, -1], [1, -1], [1, 1], [-1, 1]]) @ [1, 1j] * np.exp(1j * np.radians(degrees))[:, None]
-    )
-    corners: Floats = centre_xy[:, None] + np.stack([arms.real, arms.imag], axis=-1)
-    return corners

@@ -1,0 +1,116 @@
+"""Makes one answer of those of overlapping tiles.
+
+Two boxes from different tiles are compared only within the part of the picture that both tiles saw, where a piece
+of an object agrees with the whole of it. Boxes from one tile are never merged: the network has told them apart.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from motewatch_edge.arrays import Floats, Ints, Mask
+from motewatch_edge.detection.geometry import area, bounds, outline, shared_area, turned
+
+_SAME_IOU = 0.3
+_SAME_IOU_ACROSS_CLASSES = 0.6
+_INSIDE = 0.5
+_CUT_PX = 4
+"""A box that ends this near to its tile's edge may be a piece of something."""
+_CREDIBLE = 0.25
+"""A box with less than this share of its object's best score has no say in the object's shape."""
+_OUTWARD = np.array([-1, -1, 1, 1])
+
+
+def merged(found: Sequence[Floats], tiles: Ints) -> Floats:
+    """Takes each tile's rows, in the picture's pixels, and each tile's left, top, right and bottom."""
+    rows, owner = np.concatenate(found), np.repeat(np.arange(len(tiles)), list(map(len, found)))
+    corners = turned(rows[:, :4], rows[:, 6]) if rows.shape[1] > 6 else outline(rows[:, :4])
+    xyxy = bounds(corners).clip(0, np.tile(tiles[:, 2:].max(axis=0), 2))
+    pairs = np.concatenate([np.empty((0, 2), int), *_touching(xyxy, owner, tiles)])
+    likeness = _likeness(rows[pairs], corners[pairs], xyxy[pairs], tiles[owner[pairs]])
+    order = np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness)]
+    groups = _grouped(pairs[order], owner)
+
+    best = np.zeros(len(rows))
+    np.maximum.at(best, groups, rows[:, 4])
+    order = np.lexsort((-rows[:, 4], groups))
+    order = order[rows[order, 4] >= _CREDIBLE * best[groups[order]]]
+    return _one_each(rows[order], corners[order], xyxy[order], tiles[owner[order]], groups[order])
+
+
+def _one_each(rows: Floats, corners: Floats, xyxy: Floats, tiles: Ints, groups: Ints) -> Floats:
+    """Each group's rows lie together, best first. It gets the best box from a tile that saw all of it, if any did."""
+    _, starts, groups, counts = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    extent = np.maximum.reduceat(xyxy * _OUTWARD, starts)
+    whole = (tiles * _OUTWARD >= extent[groups]).all(axis=1) | (counts[groups] == 1)
+    chosen = np.lexsort((~whole, groups))[starts]
+    answer = rows[chosen]
+    for group in np.flatnonzero(~whole[chosen]):
+        pieces = slice(starts[group], starts[group] + counts[group])
+        answer[group] = _stitched(rows[pieces], corners[pieces], tiles[pieces])
+    answer[:, 4] = rows[starts, 4]
+    return answer
+
+
+def _touching(xyxy: Floats, owner: Ints, tiles: Ints) -> Iterator[Ints]:
+    """Pairs of boxes, from different tiles, whose bounds overlap."""
+    ends = np.searchsorted(owner, np.arange(len(tiles) + 1))
+    for tile in np.unique(owner):
+        own = np.arange(ends[tile], ends[tile + 1])
+        for other in tile + 1 + np.flatnonzero(_meet(tiles[tile + 1 :], tiles[tile])):
+            theirs = np.arange(ends[other], ends[other + 1])
+            ours, theirs = own[_meet(xyxy[own], tiles[other])], theirs[_meet(xyxy[theirs], tiles[tile])]
+            first, second = np.nonzero(_meet(xyxy[ours, None], xyxy[theirs]))
+            yield np.column_stack([ours[first], theirs[second]])
+
+
+def _meet(xyxy: Floats, others: Floats) -> Mask:
+    left, top, right, bottom = np.moveaxis(xyxy, -1, 0)
+    meet: Mask = (left < others[..., 2]) & (top < others[..., 3]) & (right > others[..., 0]) & (bottom > others[..., 1])
+    return meet
+
+
+def _likeness(rows: Floats, corners: Floats, xyxy: Floats, tiles: Ints) -> Floats:
+    """For pairs of boxes: 0 if they are two objects, and otherwise the more, the surer it is that they are one."""
+    both_saw = outline(np.hstack([tiles[..., :2].max(axis=1), tiles[..., 2:].min(axis=1)]))
+    seen = shared_area(corners, both_saw[:, None])
+    shared = np.minimum(shared_area(corners[:, 0], corners[:, 1]), seen.min(axis=1))
+    iou = shared / (seen.sum(axis=1) - shared).clip(1e-9)
+    sees_further = (tiles[:, ::-1] - tiles) * _OUTWARD > 0
+    cut = (sees_further & ((tiles - xyxy) * _OUTWARD < _CUT_PX)).any(axis=2)
+    # A sliver's box is too rough for its IoU to mean much. So are the upright boxes of a long, slanting object's ends.
+    piece = (cut & (shared[:, None] > _INSIDE * seen)).any(axis=1) | (cut.all(axis=1) & (iou > 0.01))
+    same = np.where(rows[:, 0, 5] == rows[:, 1, 5], piece | (iou > _SAME_IOU), iou > _SAME_IOU_ACROSS_CLASSES)
+    likeness: Floats = same * iou * rows[..., 4].min(axis=1) * np.where(rows[:, 0, 5] == rows[:, 1, 5], 1, 0.5)
+    return likeness
+
+
+def _grouped(pairs: Ints, owner: Ints) -> Ints:
+    """A number for each box that it shares with the others of its object. Earlier pairs are joined first."""
+    tile_of, group_of = owner.tolist(), list(range(len(owner)))
+    members: dict[int, dict[int, int]] = {}
+    for pair in pairs.tolist():
+        kept, lost = (group_of[box] for box in pair)
+        ours, theirs = (members.setdefault(group, {tile_of[group]: group}) for group in (kept, lost))
+        if ours.keys().isdisjoint(theirs):
+            ours |= members.pop(lost)
+            for box in theirs.values():
+                group_of[box] = kept
+    return np.array(group_of, int)
+
+
+def _stitched(rows: Floats, corners: Floats, tiles: Ints) -> Floats:
+    """One row round the pieces of an object that no tile saw whole, with the first's score and class."""
+    if rows.shape[1] == 6:
+        return np.array([*rows[:, :2].min(axis=0), *rows[:, 2:4].max(axis=0), *rows[0, 4:]])
+    # The box of a small piece may point anywhere, so a piece that adds nothing to the larger ones is left out.
+    order = np.argsort(-area(corners), kind="stable")
+    known = shared_area(corners[order, None], outline(tiles[order])[None])
+    needed = np.tril(known, -1).max(axis=1) < np.diag(known) - 1e-3
+    origin_xy = corners[0, 0]
+    points = (corners[order[needed]] - origin_xy).reshape(-1, 2).astype(np.float32)
+    centre_xy, size_wh, degrees = map(np.array, cv2.minAreaRect(points))
+    return np.array(
+        [*origin_xy + centre_xy - size_wh / 2, *origin_xy + centre_xy + size_wh / 2, *rows[0, 4:6], degrees]
+    )

@@ -1,0 +1,62 @@
+"""Shows a network a picture of any size, at the scale that it was trained at."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Self
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, Field, model_validator
+
+from motewatch_edge.arrays import Floats, Image, Ints
+from motewatch_edge.detection.seams import merged
+
+Run = Callable[[Sequence[Image]], Floats]
+"""From planes of one size to rows of boxes, in those planes' pixels."""
+
+
+class Tiling(BaseModel, frozen=True, extra="forbid"):
+    """A picture that fits in a tile is scaled so that its longer side is `input_px`. A larger one is cut into
+    tiles, and each is scaled as a picture of `tile_px` would be.
+    """
+
+    tile_px: int = Field(ge=32)
+    input_px: int = Field(ge=32, le=4096)
+    overlap_px: int = Field(ge=4)
+
+    @model_validator(mode="after")
+    def _tiles_advance(self) -> Self:
+        if self.overlap_px > self.tile_px / 2:
+            raise ValueError(f"an overlap of {self.overlap_px} px is more than half of a {self.tile_px} px tile")
+        return self
+
+    def tiles(self, size_wh: tuple[int, int]) -> Ints:
+        """Left, top, right and bottom of each. The last of a row or a column moves back to end with the picture."""
+        lasts = (max(side - self.tile_px, 0) for side in size_wh)
+        lefts, tops = ([*range(0, last, self.tile_px - self.overlap_px), last] for last in lasts)
+        low_xy = np.array(list(product(tops, lefts)))[:, ::-1]
+        return np.hstack([low_xy, np.minimum(low_xy + self.tile_px, size_wh)])
+
+
+def tiled(run: Run, planes: Sequence[Image], size_wh: tuple[int, int], tiling: Tiling) -> Floats:
+    """Rows for the whole picture, with each object once. `run` must take planes of any size."""
+    tiles, found = tiling.tiles(size_wh), []
+    for left, top, right, bottom in tiles.tolist():
+        cut = [plane[top:bottom, left:right] for plane in planes]
+        rows = scaled(run, cut, tiling.input_px / max(cut[0].shape))
+        rows[:, :4] += (left, top, left, top)
+        found.append(rows)
+    return merged(found, tiles) if len(tiles) > 1 else found[0]
+
+
+def scaled(run: Run, planes: Sequence[Image], factor: float) -> Floats:
+    """Runs on the planes enlarged so many times, and gives rows in the pixels of the planes as they came."""
+    size_wh = np.array(planes[0].shape[::-1])
+    new_wh = np.rint(size_wh * factor).clip(1).astype(int)
+    if (new_wh != size_wh).any():
+        # Below a half, linear interpolation passes over pixels, and so over tiny objects.
+        how = cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR
+        planes = [cv2.resize(plane, new_wh.tolist(), interpolation=how) for plane in planes]
+    rows = run(planes).astype(float)
+    rows[:, :4] *= np.tile(size_wh / new_wh, 2)
+    return rows
