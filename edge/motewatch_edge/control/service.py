@@ -120,7 +120,7 @@ def _detections(analysed: Analysed, conf: float | None) -> pb.StreamDetectionsRe
         pb.Detection(
             left=left, top=top, right=right, bottom=bottom, score=score, class_name=classes[kind], track_id=track
         )
-        for (left, top, right, bottom), score, kind, track in found
+        for (left, top, right, bottom), score, kind, track, _ in found
     ]
     return pb.StreamDetectionsResponse(
         camera=analysed.camera, time_us=round(1e6 * analysed.wall_s), model_id=analysed.model.id, detections=detections

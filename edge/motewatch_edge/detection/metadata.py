@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, field_serializer
 
 from motewatch_edge.detection.tiles import Tiling
+from motewatch_edge.detection.zoom import Zoom
 from motewatch_edge.stacks.spec import StackSpec
 
 METADATA_KEY = "motewatch"
@@ -25,6 +26,7 @@ class ModelMetadata(BaseModel, frozen=True):
     """The score above which a track gathers evidence that it is real, and is shown."""
     tiling: Tiling | None = None
     """None for a network that sees every picture at its own resolution."""
+    zoom: Zoom | None = None
 
     @property
     def columns(self) -> int:
@@ -33,4 +35,4 @@ class ModelMetadata(BaseModel, frozen=True):
     @field_serializer("format_version")
     def _oldest_that_fits(self, _: int) -> int:
         """Earlier releases pass over keys that they do not know, so they must refuse a file that depends on one."""
-        return 2 if self.output == "oriented" or self.tiling else 1
+        return 2 if self.output == "oriented" or self.tiling or self.zoom else 1

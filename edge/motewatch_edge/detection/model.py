@@ -15,6 +15,7 @@ from motewatch_edge.detection.native import NativeNetwork, unscaled
 from motewatch_edge.detection.session import open_session
 from motewatch_edge.detection.stock_yolo import StockYolo
 from motewatch_edge.detection.tiles import tiled
+from motewatch_edge.detection.zoom import zoomed
 from motewatch_edge.errors import ModelError
 from motewatch_edge.stacks.stacker import Stack, Stacker
 from motewatch_edge.video.frame import Frame
@@ -24,11 +25,14 @@ SHIPPED_MODEL = Path(__file__).with_name("mote.onnx")
 MAX_MODEL_BYTES = 2**30
 MIN_SCORE = 0.001
 
+_PART_PX, _ZOOMED_PART_PX = 2048, 1024  # A heatmap at full resolution takes much more memory.
 _TRIAL_WH = (208, 112)
 
 
 class Model:
     """Holds no state between stacks, so any number of cameras and threads can share one."""
+
+    _fits_any_size = False
 
     def __init__(self, path: Path | str | None = None, threads: int = 1, device: str = "cpu") -> None:
         self.path = Path(path or SHIPPED_MODEL)
@@ -49,26 +53,26 @@ class Model:
         except (ValueError, LookupError, TypeError, SyntaxError) as error:
             cause = describe(error) if isinstance(error, ValidationError) else error
             raise ModelError(f"{self.path}: the model's description cannot be used: {cause}.") from None
-        self.metadata = self._network.metadata
+        self.metadata, self._fits_any_size = self._network.metadata, METADATA_KEY not in facts
         self.provider: str = session.get_providers()[0]
         self.sha256 = hashlib.sha256(content).hexdigest()
         self.id = f"{self.metadata.name}-{self.sha256[:12]}"
         self._try_out()
 
-    def run(self, planes: Sequence[Image]) -> Floats:
+    def outputs(self, planes: Sequence[Image]) -> Sequence[Floats]:
         """One pass of the network, unchecked. The planes' sides are multiples of the stack's `size_multiple`."""
         return self._network(planes)
 
     def network(self, stack: Stack) -> Floats:
-        return self.run(stack.planes)
+        return self.outputs(stack.planes)[0]
 
     def rows(self, stack: Stack) -> Floats:
         """For the whole frame, scaled and tiled as the model asks."""
         if tiling := self.metadata.tiling:
             return tiled(self._look, stack.planes, stack.frame.size_wh, tiling)
-        if isinstance(getattr(self, "_network", None), StockYolo):
+        if self._fits_any_size:
             return self._look(stack.planes)
-        return unscaled(self._look, stack.planes)
+        return unscaled(self._look, stack.planes, _ZOOMED_PART_PX if self.metadata.zoom else _PART_PX)
 
     def detect(self, stack: Stack) -> Detections:
         """Best first. Upright boxes are cut to the picture; oriented ones stay rectangles, and so may reach past it."""
@@ -81,11 +85,13 @@ class Model:
             raise ModelError(f"{self.path}: the model fails on a {size} frame: {cause}") from None
         found = Detections.from_rows(rows[np.argsort(-rows[:, 4], kind="stable")])
         inside = replace(found, xyxy=found.xyxy.clip(0, stack.frame.size_wh * 2))
-        return (inside if found.corners is None else found)[(inside.size_wh > 0.1).all(axis=1)]
+        return (inside if found.corners is None else found)[np.flatnonzero((inside.size_wh > 0.1).all(axis=1))]
 
     def _look(self, planes: Sequence[Image]) -> Floats:
         """Checked rows, for planes of any size."""
-        rows, columns = self.run([self.metadata.stack.extended(plane) for plane in planes]), self.metadata.columns
+        spec, zoom, columns = self.metadata.stack, self.metadata.zoom, self.metadata.columns
+        planes = [spec.extended(plane) for plane in planes]
+        rows = zoomed(self.outputs, planes, zoom, spec.size_multiple) if zoom else self.outputs(planes)[0]
         if rows.shape[1:] != (columns,) or not np.isfinite(rows).all():
             raise ModelError(f"{self.path}: the model's output is not rows of {columns} finite numbers.")
         if (rows[:, 4:6] < 0).any() or (rows[:, 4:6] > (1.001, len(self.metadata.classes) - 1)).any():

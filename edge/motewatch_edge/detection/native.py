@@ -11,7 +11,6 @@ from motewatch_edge.arrays import Floats, Image
 from motewatch_edge.detection.metadata import FORMAT_VERSION, METADATA_KEY, ModelMetadata
 from motewatch_edge.detection.tiles import Run
 
-_TILE_PX = 2048
 _OVERLAP_PX = 128  # More than the network sees round a point, so a tile's core comes out as the whole frame's would.
 
 
@@ -25,16 +24,15 @@ class NativeNetwork:
             raise ValueError("its inputs are not the planes that it describes")
         self._session = session
 
-    def __call__(self, planes: Sequence[Image]) -> Floats:
+    def __call__(self, planes: Sequence[Image]) -> Sequence[Floats]:
         batches = (np.ascontiguousarray(plane[None, None]) for plane in planes)
-        rows: Floats = self._session.run(None, dict(zip(self.metadata.stack.plane_names, batches, strict=True)))[0]
-        return rows
+        return list(self._session.run(None, dict(zip(self.metadata.stack.plane_names, batches, strict=True))))
 
 
-def unscaled(run: Run, planes: Sequence[Image]) -> Floats:
-    """Rows for planes of any size, at their own resolution."""
-    height, width = planes[0].shape
-    return np.concatenate([_part(run, planes, *spans) for spans in product(_spans(width), _spans(height))])
+def unscaled(run: Run, planes: Sequence[Image], most_px: int) -> Floats:
+    """Rows for planes of any size, at their own resolution, from parts of about `most_px` a side at most."""
+    down, across = (_spans(side_px, most_px) for side_px in planes[0].shape)
+    return np.concatenate([_part(run, planes, *spans) for spans in product(across, down)])
 
 
 def _part(run: Run, planes: Sequence[Image], across: tuple[float, float], down: tuple[float, float]) -> Floats:
@@ -48,8 +46,8 @@ def _part(run: Run, planes: Sequence[Image], across: tuple[float, float], down: 
     return rows[np.flatnonzero(~((centre_xy < low_xy) | (centre_xy >= high_xy)).any(axis=1))]
 
 
-def _spans(side_px: int) -> Iterator[tuple[float, float]]:
+def _spans(side_px: int, most_px: int) -> Iterator[tuple[float, float]]:
     """Cuts a side into about equal parts, so that the network's memory does not grow with the picture."""
-    parts = -(-side_px // _TILE_PX)
+    parts = -(-side_px // most_px)
     cuts = [side_px * part // parts // _OVERLAP_PX * _OVERLAP_PX for part in range(1, parts)]
     return pairwise([-np.inf, *cuts, np.inf])

@@ -35,7 +35,7 @@ class StockYolo:
         self._stride = int(facts["stride"])
         self._gives_boxes = facts.get("end2end") == "True" or ast.literal_eval(facts.get("args", "{}")).get("nms")
 
-    def __call__(self, planes: Sequence[Image]) -> Floats:
+    def __call__(self, planes: Sequence[Image]) -> Sequence[Floats]:
         frame_wh, (_, _, height, width) = np.array(planes[0].shape[::-1]), self._input.shape
         if not isinstance(width, int):
             width, height = -(-frame_wh * min(_MAX_NATIVE_PX / frame_wh.max(), 1) // self._stride) * self._stride
@@ -53,7 +53,7 @@ class StockYolo:
         output = self._session.run(None, {self._input.name: blob})[0][0].astype(np.float32)
         rows: Floats = output if self._gives_boxes else _suppressed(output.T)
         rows[:, :4] = (rows[:, :4] - (left, top, left, top)) / scale
-        return rows
+        return [rows]
 
 
 def _suppressed(anchors: Floats) -> Floats:
