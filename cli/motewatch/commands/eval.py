@@ -14,6 +14,7 @@ def evaluate(
     data: Annotated[Path, Argument(help="A dataset's folder, or one label file.")],
     model: ModelFile = None,
     results: Annotated[Path | None, Option(metavar="DIR", help="Score these files from `detect` instead.")] = None,
+    raw: Annotated[bool | None, Option("--raw", help="Score the network alone, without the tracker.")] = None,
     split: Annotated[str | None, Option(metavar="NAME", help="Default: test, or else val, or else all.")] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Default: NAME.eval.html.")] = None,
     data_format: DataFormat = None,
@@ -36,5 +37,8 @@ def evaluate(
         raise SettingsError(f"{page}: the report needs a file's name in a folder that exists.")
     with progress("scoring") as show:
         scores = run.evaluate(settings.model_copy(update={"report": page}), lambda share: show(share, "clips"))
-    print(json.dumps(scores | {"report": str(page)}, indent=2) if as_json else score_tables(scores["domains"]))
+    if as_json:
+        print(json.dumps(scores | {"report": str(page)}, indent=2))
+    else:
+        print(score_tables(scores["domains"], tracked=not settings.raw))
     log.info("Scored split %s of %s. Wrote %s", scores["split"], settings.data, page)

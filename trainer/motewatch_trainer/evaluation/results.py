@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -52,18 +53,22 @@ class Results:
         return findings
 
     def _named(self, path: Path) -> tuple[Findings, Ints]:
-        lines, rows = read_text(path).split("\n"), []
+        lines, rows, columns = read_text(path).split("\n"), [], 0
         for line, name, numbers in (_csv if path.suffix.lower() == ".csv" else _jsonl)(path, lines):
-            if len(numbers) != 7 or None in numbers or (numbers[0] or 0) < 0:
+            columns = columns or (_UPRIGHT if len(numbers) <= _UPRIGHT else _ORIENTED)
+            if len(numbers) != columns or None in numbers or (numbers[0] or 0) < 0:
                 raise UnreadableError(path, line, "expected a detection as `motewatch detect` writes it.")
             rows.append([line, self.classes.setdefault(name, len(self.classes)), *numbers])
-        table: Floats = np.array(rows, float).reshape(-1, 9)
+        table: Floats = np.array(rows, float).reshape(-1, 2 + (columns or _UPRIGHT))
         line_of, class_id, frames, track_id = table[:, :4].astype(int).T
-        return Findings(frames, Detections(table[:, 4:8], table[:, 8], class_id, track_id)), line_of
+        corners = table[:, 9:].reshape(-1, 4, 2) if columns == _ORIENTED else None
+        return Findings(frames, Detections(table[:, 4:8], table[:, 8], class_id, track_id, corners=corners)), line_of
 
 
 Named = list[tuple[int, str, list[float | None]]]
-"""Line and class; then frame, track id, left, top, right, bottom and score."""
+"""Line and class; then frame, track id, left, top, right, bottom and score; then any corners."""
+
+_UPRIGHT, _ORIENTED = 7, 15
 
 
 def _mot(path: Path) -> tuple[Findings, Ints]:
@@ -76,7 +81,7 @@ def _mot(path: Path) -> tuple[Findings, Ints]:
 
 def _csv(path: Path, lines: Sequence[str]) -> Named:
     return [
-        (line, cells[-1], [to_number(cell) for cell in cells[1:2] + cells[3:-1]])
+        (line, "".join(cells[9:10]), [to_number(cell) for cell in cells[1:2] + cells[3:9] + cells[11:] if cells[9:]])
         for line, cells in rows_of_numbers(path, lines)
         if "track_id" not in " ".join(cells[1:]).casefold()
     ]
@@ -88,8 +93,9 @@ def _jsonl(path: Path, lines: Sequence[str]) -> Named:
         try:
             frame = json.loads(text) if text.strip() else {"detections": []}
             for found in frame["detections"]:
-                numbers = frame["frame"], found["track_id"], *found["xyxy"], found["score"]
+                corners = chain.from_iterable(found.get("corners", ()))
+                numbers = frame["frame"], found["track_id"], *found["xyxy"], found["score"], *corners
                 named.append((line, str(found["class"]), [to_number(str(number)) for number in numbers]))
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             named.append((line, "", []))
     return named

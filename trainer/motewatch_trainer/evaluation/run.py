@@ -16,7 +16,7 @@ from motewatch_trainer.errors import DataError
 from motewatch_trainer.evaluation.report import write_report
 from motewatch_trainer.evaluation.results import Results
 from motewatch_trainer.evaluation.running import View, takes_of, watch
-from motewatch_trainer.evaluation.scores import FORMAT_VERSION, domain_scores, in_classes
+from motewatch_trainer.evaluation.scores import FORMAT_VERSION, aerial_scores, domain_scores, in_classes
 from motewatch_trainer.metrics.pool import Findings, by_domain
 
 
@@ -25,6 +25,8 @@ class EvalSettings(BaseModel, frozen=True, extra="forbid"):
     model: Path | None = None
     """With neither this nor `results`, the shipped model is scored."""
     results: Path | None = None
+    raw: bool = False
+    """Scores the network's own detections, without the tracker."""
     data_format: str | None = None
     split: str | None = None
     report: Path | None = None
@@ -35,6 +37,8 @@ class EvalSettings(BaseModel, frozen=True, extra="forbid"):
     def _one_source(self) -> Self:
         if self.model and self.results:
             raise ValueError("give --model or --results, not both")
+        if self.raw and self.results:
+            raise ValueError("--raw needs a model: saved results have been through the tracker")
         return self
 
 
@@ -50,7 +54,7 @@ def evaluate(settings: EvalSettings, progress: Callable[[float], None] = lambda 
         findings, classes = [results.read(clip) for clip in clips], tuple(results.classes)
     else:
         model = Model(settings.model, max(settings.threads // len(clips), 1), settings.device)
-        findings, classes = _detect(model, clips, settings.threads, progress), model.metadata.classes
+        findings, classes = _detect(model, clips, settings, progress), model.metadata.classes
     classed = in_classes(findings, classes, dataset.classes)
     pools, lookahead_s = by_domain(clips, classed or findings), model and model.metadata.stack.lookahead_s
     scores = {
@@ -59,23 +63,30 @@ def evaluate(settings: EvalSettings, progress: Callable[[float], None] = lambda 
         "split": split,
         "model": model and model.id,
         "results": settings.results and str(settings.results),
+        "raw": settings.raw,
         "by_class": bool(classed),
         "lookahead_s": lookahead_s,
-        "domains": {name: domain_scores(pool, bool(classed), lookahead_s or 0) for name, pool in pools.items()},
+        "domains": {
+            name: domain_scores(pool, bool(classed), lookahead_s or 0)
+            | {"standard": aerial_scores(pool, dataset.classes if classed else None)}
+            for name, pool in pools.items()
+        },
     }
     if settings.report:
         write_report(settings.report, scores, pools)
     return scores
 
 
-def _detect(model: Model, clips: list[Clip], threads: int, progress: Callable[[float], None]) -> list[Findings]:
+def _detect(
+    model: Model, clips: list[Clip], settings: EvalSettings, progress: Callable[[float], None]
+) -> list[Findings]:
     for clip in clips:
         clip.check_media()
     cv2.setNumThreads(0)
     findings, done, total = [], 0, sum(len(clip.known) for clip in clips)
-    workers = ThreadPoolExecutor(threads)
+    workers, view = ThreadPoolExecutor(settings.threads), View(model.metadata.threshold, raw=settings.raw)
     try:
-        watched = workers.map(lambda clip: watch(model, takes_of(clip), [View(model.metadata.threshold)]), clips)
+        watched = workers.map(lambda clip: watch(model, takes_of(clip), [view]), clips)
         for clip, (found,) in zip(clips, watched, strict=True):
             findings.append(found)
             progress((done := done + len(clip.known)) / total)

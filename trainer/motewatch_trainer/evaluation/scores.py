@@ -11,6 +11,7 @@ from motewatch_trainer.datasets.summary import SIZE_NAMES, size_band
 from motewatch_trainer.metrics.coco import CocoScores, coco_scores
 from motewatch_trainer.metrics.events import event_scores
 from motewatch_trainer.metrics.pool import Findings, Pool
+from motewatch_trainer.metrics.standard import standard_scores
 
 FORMAT_VERSION = 1
 
@@ -48,6 +49,15 @@ def domain_scores(pool: Pool, by_class: bool, lookahead_s: float) -> dict[str, A
         **event_scores(pool, lookahead_s),
         "sizes": {name: scores(band == at, coco_by_size[at]) for at, name in enumerate(SIZE_NAMES) if at in band},
     }
+
+
+def aerial_scores(pool: Pool, classes: Sequence[str] | None) -> dict[str, Any] | None:
+    """Only for stills and for oriented labels. Without `classes`, a detection's class does not matter."""
+    if pool.truth.corners is None and not all(clip.still for clip in pool.clips):
+        return None
+    scores = standard_scores(pool, bool(classes))
+    by_name = {classes[at]: row._asdict() for at, row in scores.classes} if classes else {}
+    return scores._asdict() | {"classes": by_name}
 
 
 def _mean(values: Floats) -> float | None:

@@ -25,9 +25,8 @@ class Findings:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        parts = parts or [cls(np.zeros(0, int), Detections.from_rows(np.empty(0)))]
-        columns = (np.concatenate([getattr(p.detections, name) for p in parts]) for name in Detections.__match_args__)
-        return cls(np.concatenate([part.frames for part in parts]), Detections(*columns))
+        frames = np.concatenate([np.zeros(0, int), *(part.frames for part in parts)])
+        return cls(frames, Detections.joined([part.detections for part in parts]))
 
 
 class Pool:
