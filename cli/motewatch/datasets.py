@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, model_validator
 from motewatch.terminal import log, progress
 from motewatch_edge.detection.model import Model
 from motewatch_edge.video.recordings import DEFAULT_FPS, open_recording
-from motewatch_trainer.datasets import annotation, conversion
+from motewatch_trainer.datasets import annotation, conversion, dota_subset
 from motewatch_trainer.datasets.opening import open_dataset, read_dataset
 from motewatch_trainer.datasets.problems import Problems
 from motewatch_trainer.datasets.sheets import contact_sheet
@@ -44,6 +44,24 @@ class ConvertSettings(BaseModel, frozen=True, extra="forbid"):
     def _leaves_some(self) -> Self:
         if (self.val or 0) + (self.test or 0) >= 1:
             raise ValueError("val and test leave nothing to train on")
+        return self
+
+
+class DotaSettings(BaseModel, frozen=True, extra="forbid"):
+    path: Path
+    out: Path
+    whole: bool = False
+    tile: int = Field(1024, ge=64, le=8192)
+    overlap: int = Field(200, ge=0)
+    classes: tuple[str, ...] = Field(dota_subset.SMALL_CLASSES, min_length=1)
+    copy_media: bool = False
+
+    @model_validator(mode="after")
+    def _moves_on(self) -> Self:
+        if self.whole and {"tile", "overlap"} & self.model_fields_set:
+            raise ValueError("whole pictures have no tile or overlap")
+        if self.overlap > 0.8 * self.tile:
+            raise ValueError(f"an overlap of {self.overlap} px is over four fifths of the tile")
         return self
 
 
@@ -88,6 +106,17 @@ def convert(settings: ConvertSettings) -> None:
         clips = [clip for clip in dataset.clips if clip.split == split]
         frames, sites = sum(len(clip.known[:: settings.every]) for clip in clips), len({clip.site for clip in clips})
         log.info("Wrote %s: %s labelled frames from %d sites.", settings.out / split, f"{frames:,}", sites)
+
+
+def dota(settings: DotaSettings) -> None:
+    tiles = None if settings.whole else dota_subset.Tiles(settings.tile, settings.overlap)
+    classes = [name.strip() for names in settings.classes for name in names.split(",")]
+    with progress("cutting") as show:
+        counts = dota_subset.build_subset(
+            settings.path, settings.out, tiles, classes, settings.copy_media, lambda share: show(share, "pictures")
+        )
+    for split, of in sorted(counts.items()):
+        log.info("Wrote %s: %s.", settings.out / split, ", ".join(f"{count:,} {name}" for name, count in of.items()))
 
 
 def annotate(settings: AnnotateSettings) -> None:

@@ -17,6 +17,8 @@ DataFormat = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+NewFolder = Annotated[Path | None, Option(metavar="DIR", help="A new folder.")]
+CopyMedia = Annotated[bool | None, Option("--copy", help="Copy pictures and videos. Default: link to them.")]
 
 
 @data.command()
@@ -41,14 +43,12 @@ def convert(
     context: Context,
     path: DataPath,
     to: Annotated[str | None, Option(metavar="FORMAT", help="mot, clips, coco, yolo, yolo-obb or cvat.")] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="A new folder.")] = None,
+    out: NewFolder = None,
     val: Annotated[float | None, Option(metavar="SHARE", help="Split by site, with about this share in val.")] = None,
     test: Annotated[float | None, Option(metavar="SHARE", help="The same for test.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Another split.")] = None,
     every: Annotated[int | None, Option(metavar="N", help="Keep every Nth labelled frame.")] = None,
-    copy_media: Annotated[
-        bool | None, Option("--copy", help="Copy pictures and videos. Default: link to them.")
-    ] = None,
+    copy_media: CopyMedia = None,
     data_format: DataFormat = None,
     config: Config = None,
 ) -> None:
@@ -57,6 +57,25 @@ def convert(
     from motewatch.settings import load
 
     convert(load(ConvertSettings, context.params))
+
+
+@data.command()
+def dota(
+    context: Context,
+    path: Annotated[Path, Argument(metavar="PATH", help="A copy of DOTA, unpacked.")],
+    out: NewFolder = None,
+    tile: Annotated[int | None, Option(metavar="PX", help="A tile's side. Default: 1024.")] = None,
+    overlap: Annotated[int | None, Option(metavar="PX", help="Between tiles. Default: 200.")] = None,
+    whole: Annotated[bool | None, Option("--whole", help="Leave the pictures uncut.")] = None,
+    classes: Annotated[list[str] | None, Option(metavar="A,B", help="Other classes than the paper's.")] = None,
+    copy_media: CopyMedia = None,
+    config: Config = None,
+) -> None:
+    """Build the MoonNet paper's subset of DOTA: vehicles, ships, planes and storage tanks, in tiles."""
+    from motewatch.datasets import DotaSettings, dota
+    from motewatch.settings import load
+
+    dota(load(DotaSettings, context.params))
 
 
 @data.command()

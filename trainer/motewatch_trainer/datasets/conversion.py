@@ -6,15 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from motewatch_trainer.datasets.catalogue import CATALOGUE, write_catalogue
 from motewatch_trainer.datasets.clips import Clip, Dataset, check_in_pixels
 from motewatch_trainer.datasets.formats import coco, cvat_writer, motchallenge, yolo
-from motewatch_trainer.datasets.writing import Writing
-from motewatch_trainer.errors import DataError
+from motewatch_trainer.datasets.writing import Writing, drafted
 
 log = logging.getLogger(__name__)
 
@@ -40,27 +38,23 @@ def convert(
     report: Callable[[float], None] = lambda _: None,
 ) -> None:
     """Each split gets a folder. `out` appears only when it is whole. `every` thins the labelled frames."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise DataError(f"{out} exists. Choose another --out, or delete it.")
     if not target.startswith("yolo"):
         check_in_pixels(dataset.clips)
     clips = [_thinned(clip, every) for clip in _distinctly_named(list(dataset.clips))]
-    _say_what_is_lost(clips, target)
     total, done = sum(len(clip.known) for clip in clips), 0
 
     def advance(frames: int) -> None:
         nonlocal done
         report((done := done + frames) / total)
 
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out.parent, prefix=f".{out.name}") as scratch:
-        writing = Writing(Path(scratch) / "draft", dataset.classes, copy, advance)
+    with drafted(out) as draft:
+        _say_what_is_lost(clips, target)
+        writing = Writing(draft, dataset.classes, copy, advance)
         splits = {clip.split for clip in clips}
         for split in sorted({split or "train" for split in splits} if any(splits) else {""}):
             (folder := writing.root / split).mkdir(parents=True)
             members = [clip for clip in clips if not split or (clip.split or "train") == split]
             write_catalogue(folder / CATALOGUE, WRITERS[target](members, folder, writing))
-        writing.root.replace(out)
 
 
 def _distinctly_named(clips: list[Clip]) -> list[Clip]:

@@ -7,10 +7,11 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from motewatch_edge.arrays import Floats, Ints, Mask
+from motewatch_edge.detection.geometry import bounds
 from motewatch_edge.video.frame import MAX_PIXELS
 from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.files import Files
-from motewatch_trainer.datasets.labels import Kind, Labels, bounds
+from motewatch_trainer.datasets.labels import Kind, Labels
 from motewatch_trainer.datasets.problems import Problems, UnreadableError
 from motewatch_trainer.datasets.tables import read_text
 from motewatch_trainer.datasets.timeline import Timeline

@@ -2,8 +2,10 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 
@@ -13,6 +15,7 @@ from motewatch_trainer.datasets.clips import EVERY_FRAME, Clip
 from motewatch_trainer.datasets.labels import Labels
 from motewatch_trainer.datasets.regions import windows
 from motewatch_trainer.datasets.timeline import Timeline
+from motewatch_trainer.errors import DataError
 
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 98]  # A 2 px object does not survive much less.
 
@@ -69,6 +72,17 @@ class Writing:
             target.symlink_to(source.resolve())
         else:
             (shutil.copytree if source.is_dir() else shutil.copyfile)(source, target)
+
+
+@contextmanager
+def drafted(out: Path) -> Iterator[Path]:
+    """A folder to write in, which becomes `out` only when it is whole."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise DataError(f"{out} exists. Choose another --out, or delete it.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out.parent, prefix=f".{out.name}") as scratch:
+        yield (draft := Path(scratch) / "draft")
+        draft.replace(out)
 
 
 def _hidden(picture: Image, labels: Labels) -> Image:

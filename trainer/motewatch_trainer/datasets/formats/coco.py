@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from motewatch_edge.detection.geometry import turned
 from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.formats.documents import Document, box
-from motewatch_trainer.datasets.labels import from_ltwh, turned
+from motewatch_trainer.datasets.labels import from_ltwh
 from motewatch_trainer.datasets.problems import UnreadableError
 from motewatch_trainer.datasets.reading import Reading
 from motewatch_trainer.datasets.writing import Writing

@@ -11,9 +11,9 @@ from xml.parsers import expat
 import numpy as np
 
 from motewatch_edge.arrays import Floats
+from motewatch_edge.detection.geometry import bounds, turned
 from motewatch_trainer.datasets.clips import MAX_FRAMES, Clip
 from motewatch_trainer.datasets.files import VIDEO_SUFFIXES
-from motewatch_trainer.datasets.labels import bounds, turned
 from motewatch_trainer.datasets.problems import UnreadableError
 from motewatch_trainer.datasets.reading import REGION_NAME, Reading, is_region
 from motewatch_trainer.datasets.tables import to_number

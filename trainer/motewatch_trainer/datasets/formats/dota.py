@@ -1,12 +1,13 @@
 """DOTA: a file for each picture, with the four corners of each box."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from motewatch_trainer.datasets.clips import Clip
+from motewatch_trainer.datasets.labels import Labels
 from motewatch_trainer.datasets.reading import Reading
 from motewatch_trainer.datasets.tables import Row, read_table, to_number
 
@@ -19,6 +20,12 @@ def read(path: Path, reading: Reading) -> Iterator[Clip]:
     yield reading.still(
         path.stem, path, reading.timeline(table.lines, corners, reading.class_ids(table.words), difficult)
     )
+
+
+def write(path: Path, labels: Labels, classes: Sequence[str]) -> None:
+    rows = zip(labels.outline.reshape(-1, 8).round(2).tolist(), labels.class_id, labels.counted, strict=True)
+    lines = (f"{' '.join(map(str, corners))} {classes[at]} {int(not counted)}\n" for corners, at, counted in rows)
+    path.write_text("".join(lines), encoding="utf-8")
 
 
 def _name_joined(row: Row) -> list[str]:
