@@ -55,6 +55,8 @@ class Event(_Record):
     context_url: str | None
     crop_url: str | None
     stacks_url: str | None
+    angle_deg: float | None = Field(description="If its box is oriented: clockwise from level, from -90 up to 90.")
+    corners: list[tuple[float, float]] | None = Field(description="That box, as it lies in the context picture.")
 
     @classmethod
     def of(cls, row: Row) -> Self:

@@ -45,8 +45,18 @@ def _event_fault(event: Event) -> str:
         return f"it has over {_MAX_TRAIL} trail points or {_MAX_ZONES} zones"
     if not _names(event.class_name, event.model_id, *event.zones):
         return f"one of its names is over {MAX_NAME_LENGTH} characters, or holds a NUL"
+    if len(event.corners) not in (0, 8):
+        return "its box does not have four corners"
     sizes = event.width_px, event.height_px, event.frame_width_px, event.frame_height_px
-    numbers = event.duration_s, event.source_time_s, event.score, event.speed_px_s, *sizes
+    numbers = (
+        event.duration_s,
+        event.source_time_s,
+        event.score,
+        event.speed_px_s,
+        event.angle_deg,
+        *event.corners,
+        *sizes,
+    )
     along_trail = sum(point.time_s + point.x + point.y for point in event.trail)
     if not (all(abs(number) < _MAX_NUMBER for number in numbers) and math.isfinite(along_trail)):
         return "it holds a number that is out of range"

@@ -67,7 +67,7 @@ events = _table(
     # And these serve retention and the live feed.
     Index("events_by_age", "stored_us", "verdict", "size_bytes"),
     Index("events_by_change", "change"),
-    optional="verdict judged_us",
+    optional="verdict judged_us angle_deg corners",
     **_RECORD,
     ended=Boolean,
     duration_s=Double,
@@ -91,6 +91,8 @@ events = _table(
     stacks_bytes=Integer,
     size_bytes=Integer,
     change=BigInteger,
+    angle_deg=Double,
+    corners=JSON(none_as_null=True),
 )
 
 # Each combination of zones that has occurred, by a hash, so that an index can hold an event's zones in one number.

@@ -104,7 +104,7 @@ def _head(site: str, record: Record, stored_us: int) -> dict[str, Any]:
 
 def _event_row(site: str, record: Record, stored_us: int) -> dict[str, Any]:
     event = record.event
-    zones = sorted(set(event.zones))
+    zones, corners = sorted(set(event.zones)), [round(value, 2) for value in event.corners]
     return {
         **_head(site, record, stored_us),
         **{name: getattr(event, name) for name in _COPIED},
@@ -115,6 +115,8 @@ def _event_row(site: str, record: Record, stored_us: int) -> dict[str, Any]:
         "trail": [
             (round(1e3 * at.time_s) / 1e3, round(100 * at.x) / 100, round(100 * at.y) / 100) for at in event.trail
         ],
+        "corners": list(zip(corners[::2], corners[1::2], strict=True)) or None,
+        "angle_deg": round(event.angle_deg, 2) if corners else None,
         "delay_s": (stored_us - record.time_us) / SECOND_US - event.duration_s,
         "verdict": None,
         "judged_us": None,

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from motewatch_cloud.schemas import Event
 
-_COLUMNS = [name for name in Event.model_fields if name != "trail"]
+_SHAPES = {"trail", "corners"}
+_COLUMNS = [name for name in Event.model_fields if name not in _SHAPES]
 _FORMULA_STARTS = tuple(
     "=+-@\t\r\n\N{FULLWIDTH EQUALS SIGN}\N{FULLWIDTH PLUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH COMMERCIAL AT}"
 )
@@ -20,7 +21,7 @@ def as_csv(pages: Iterable[Sequence[Event]], bom: bool) -> Iterator[str]:
     yield "\ufeff" * bom + ",".join(_COLUMNS) + "\r\n"
     for page in pages:
         text = io.StringIO()
-        rows = (event.model_dump(mode="json", exclude={"trail"}).values() for event in page)
+        rows = (event.model_dump(mode="json", exclude=_SHAPES).values() for event in page)
         # Quoted, so that no part of a name starts a cell where a spreadsheet splits at semicolons.
         csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
         yield text.getvalue()

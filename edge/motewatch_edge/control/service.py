@@ -118,9 +118,17 @@ def _detections(analysed: Analysed, conf: float | None) -> pb.StreamDetectionsRe
     classes = analysed.model.metadata.classes
     detections = [
         pb.Detection(
-            left=left, top=top, right=right, bottom=bottom, score=score, class_name=classes[kind], track_id=track
+            left=left,
+            top=top,
+            right=right,
+            bottom=bottom,
+            score=score,
+            class_name=classes[kind],
+            track_id=track,
+            corners=chain(*corners or ()),
+            angle_deg=angle_deg,
         )
-        for (left, top, right, bottom), score, kind, track, _ in found
+        for (left, top, right, bottom), score, kind, track, corners, angle_deg in found
     ]
     return pb.StreamDetectionsResponse(
         camera=analysed.camera, time_us=round(1e6 * analysed.wall_s), model_id=analysed.model.id, detections=detections

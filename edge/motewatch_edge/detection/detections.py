@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
 from typing import NamedTuple, Self, overload
 
 import numpy as np
 
 from motewatch_edge.arrays import Floats, Ints, Mask
 from motewatch_edge.detection.boxes import Boxes
-from motewatch_edge.detection.geometry import bounds, outline, turned
+from motewatch_edge.detection.geometry import bounds, outline, turned, unturned
 
 NO_TRACK = -1
 
@@ -20,6 +19,7 @@ class Detection(NamedTuple):
     class_id: int
     track_id: int
     corners: tuple[tuple[float, float], ...] | None = None
+    angle_deg: float | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,6 +63,11 @@ class Detections(Boxes):
         """The four corners of each box, oriented or not."""
         return outline(self.xyxy) if self.corners is None else self.corners
 
+    @property
+    def angle_deg(self) -> Floats | None:
+        """If the boxes are oriented, how far each one's longer side is turned clockwise from level: -90 up to 90."""
+        return None if self.corners is None else unturned(self.corners)[1]
+
     @overload
     def __getitem__(self, which: int) -> Detection: ...
     @overload
@@ -74,6 +79,8 @@ class Detections(Boxes):
         return type(self)(*columns, corners=None if self.corners is None else self.corners[which])
 
     def __iter__(self) -> Iterator[Detection]:
-        boxes = map(tuple, self.xyxy.tolist())
-        corners = repeat(None) if self.corners is None else (tuple(map(tuple, one)) for one in self.corners.tolist())
-        return map(Detection, boxes, self.score.tolist(), self.class_id.tolist(), self.track_id.tolist(), corners)
+        columns = map(tuple, self.xyxy.tolist()), self.score.tolist(), self.class_id.tolist(), self.track_id.tolist()
+        if self.corners is None:
+            return map(Detection, *columns)
+        corners = (tuple(map(tuple, one)) for one in self.corners.tolist())
+        return map(Detection, *columns, corners, unturned(self.corners)[1].tolist())

@@ -4,9 +4,11 @@ import uuid
 from collections import deque
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
+from motewatch_edge.detection.detections import Detection
 from motewatch_edge.detection.judge import Result
 from motewatch_edge.detection.model import Model
 from motewatch_edge.events import pictures
@@ -67,7 +69,7 @@ class EventBuilder:
                 continue
             if (sighting := self._sightings.get(track_id)) is None:
                 sighting = self._sightings[track_id] = Sighting([result.open_tracks[track_id]])
-            sighting.add(frame.time_s, found)
+            sighting.add(frame.time_s, found, model.metadata.classes[found.class_id])
             sighting.zones |= rules.zones_at(share_xy)
             if (known := self._reported.get(track_id)) is None:
                 if not _passes(sighting, rules):
@@ -75,7 +77,7 @@ class EventBuilder:
                 if not self.storm.admit(frame.time_s, rules.limits.max_events_per_minute):
                     self._dismissed.add(track_id)
                     continue
-                record = self._begin(track_id, frame, wall_s, model)
+                record = self._begin(found, frame, wall_s, model)
                 known = self._reported[track_id] = _Open(record, Sampler(model.metadata.stack))
                 known.sampler.see(stack, found, result.detections)
                 records.append(_revise(known, sighting, animate=True, sample=True))
@@ -111,15 +113,15 @@ class EventBuilder:
                 trails.append(LiveTrail(camera=self._camera, event_id=known.record.id, points=points))
         return trails
 
-    def _begin(self, track_id: int, frame: Frame, wall_s: float, model: Model) -> Record:
-        sighting = self._sightings[track_id]
+    def _begin(self, found: Detection, frame: Frame, wall_s: float, model: Model) -> Record:
+        sighting = self._sightings[found.track_id]
         record = Record(
-            id=str(uuid.uuid5(self._id_space, f"{model.id} {track_id}")),
+            id=str(uuid.uuid5(self._id_space, f"{model.id} {found.track_id}")),
             camera=self._camera,
             time_us=round(1e6 * (wall_s - sighting.duration_s)),
         )
         event = record.event
-        event.model_id, event.class_name = model.id, model.metadata.classes[sighting.class_id]
+        event.MergeFrom(Event(model_id=model.id, corners=chain(*found.corners or ()), angle_deg=found.angle_deg))
         event.frame_width_px, event.frame_height_px = frame.size_wh
         times_s, xs, ys = np.array(sighting.trail).T
         for shown in (*(recent for recent in self._recent if recent.time_s >= times_s[0]), frame):

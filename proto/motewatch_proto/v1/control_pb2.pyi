@@ -304,6 +304,7 @@ class GetStatusResponse(_message.Message):
     SPOOL_OLDEST_AGE_S_FIELD_NUMBER: _builtins.int
     LOSSES_FIELD_NUMBER: _builtins.int
     CAN_ROLL_BACK_FIELD_NUMBER: _builtins.int
+    SPOOL_CAP_BYTES_FIELD_NUMBER: _builtins.int
     site: _builtins.str
     revision: _builtins.int
     model_id: _builtins.str
@@ -316,6 +317,8 @@ class GetStatusResponse(_message.Message):
     spool_oldest_age_s: _builtins.float
     can_roll_back: _builtins.bool
     """There is an earlier model to return to."""
+    spool_cap_bytes: _builtins.int
+    """The most that the spool may hold."""
     @_builtins.property
     def cameras(self) -> _containers.RepeatedCompositeFieldContainer[Global___CameraStatus]: ...
     @_builtins.property
@@ -337,10 +340,11 @@ class GetStatusResponse(_message.Message):
         spool_oldest_age_s: _builtins.float = ...,
         losses: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         can_roll_back: _builtins.bool = ...,
+        spool_cap_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras", "can_roll_back", b"can_roll_back", "link_up", b"link_up", "losses", b"losses", "model_id", b"model_id", "model_sha256", b"model_sha256", "provider", b"provider", "revision", b"revision", "site", b"site", "spool_bytes", b"spool_bytes", "spool_oldest_age_s", b"spool_oldest_age_s", "spool_records", b"spool_records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras", "can_roll_back", b"can_roll_back", "link_up", b"link_up", "losses", b"losses", "model_id", b"model_id", "model_sha256", b"model_sha256", "provider", b"provider", "revision", b"revision", "site", b"site", "spool_bytes", b"spool_bytes", "spool_cap_bytes", b"spool_cap_bytes", "spool_oldest_age_s", b"spool_oldest_age_s", "spool_records", b"spool_records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -554,6 +558,8 @@ class Detection(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     CLASS_NAME_FIELD_NUMBER: _builtins.int
     TRACK_ID_FIELD_NUMBER: _builtins.int
+    CORNERS_FIELD_NUMBER: _builtins.int
+    ANGLE_DEG_FIELD_NUMBER: _builtins.int
     left: _builtins.float
     top: _builtins.float
     right: _builtins.float
@@ -562,6 +568,12 @@ class Detection(_message.Message):
     class_name: _builtins.str
     track_id: _builtins.int
     """-1 unless the track is confirmed."""
+    angle_deg: _builtins.float
+    """Likewise: how far its longer side is turned clockwise from level, from -90 up to 90."""
+    @_builtins.property
+    def corners(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """From a model of oriented boxes: x and y of each corner in turn. The box above is then their upright bounds."""
+
     def __init__(
         self,
         *,
@@ -572,12 +584,16 @@ class Detection(_message.Message):
         score: _builtins.float = ...,
         class_name: _builtins.str = ...,
         track_id: _builtins.int = ...,
+        corners: _abc.Iterable[_builtins.float] | None = ...,
+        angle_deg: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_angle_deg", b"_angle_deg", "angle_deg", b"angle_deg"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bottom", b"bottom", "class_name", b"class_name", "left", b"left", "right", b"right", "score", b"score", "top", b"top", "track_id", b"track_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_angle_deg", b"_angle_deg", "angle_deg", b"angle_deg", "bottom", b"bottom", "class_name", b"class_name", "corners", b"corners", "left", b"left", "right", b"right", "score", b"score", "top", b"top", "track_id", b"track_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__angle_deg: _TypeAlias = _typing.Literal["angle_deg"]  # noqa: Y015
+    _WhichOneofArgType__angle_deg: _TypeAlias = _typing.Literal["_angle_deg", b"_angle_deg"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__angle_deg) -> _WhichOneofReturnType__angle_deg | None: ...
 
 Global___Detection: _TypeAlias = Detection  # noqa: Y015
 

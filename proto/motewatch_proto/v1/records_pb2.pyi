@@ -162,11 +162,14 @@ class Event(_message.Message):
     CONTEXT_JPEG_FIELD_NUMBER: _builtins.int
     CROP_WEBP_FIELD_NUMBER: _builtins.int
     STACK_CROPS_FIELD_NUMBER: _builtins.int
+    CORNERS_FIELD_NUMBER: _builtins.int
+    ANGLE_DEG_FIELD_NUMBER: _builtins.int
     ended: _builtins.bool
     duration_s: _builtins.float
     source_time_s: _builtins.float
     """When it was first seen, from the start of the file or the connection."""
     class_name: _builtins.str
+    """The class whose scores along the track add up to most."""
     score: _builtins.float
     """The best that it reached, from 0 to 1."""
     width_px: _builtins.float
@@ -180,6 +183,8 @@ class Event(_message.Message):
     """The whole view when it was confirmed. Empty if a full spool gave it up."""
     crop_webp: _builtins.bytes
     """The object enlarged, as an animation. Likewise."""
+    angle_deg: _builtins.float
+    """Likewise: how far its longer side is turned clockwise from level, from -90 up to 90."""
     @_builtins.property
     def trail(self) -> _containers.RepeatedCompositeFieldContainer[Global___TrailPoint]: ...
     @_builtins.property
@@ -189,6 +194,10 @@ class Event(_message.Message):
     @_builtins.property
     def stack_crops(self) -> Global___StackCrops:
         """What the detector saw, to train on. Likewise."""
+
+    @_builtins.property
+    def corners(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """From a model of oriented boxes: x and y of each corner in turn, as the object lies in context_jpeg."""
 
     def __init__(
         self,
@@ -209,12 +218,16 @@ class Event(_message.Message):
         context_jpeg: _builtins.bytes = ...,
         crop_webp: _builtins.bytes = ...,
         stack_crops: Global___StackCrops | None = ...,
+        corners: _abc.Iterable[_builtins.float] | None = ...,
+        angle_deg: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["stack_crops", b"stack_crops"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_angle_deg", b"_angle_deg", "angle_deg", b"angle_deg", "stack_crops", b"stack_crops"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "context_jpeg", b"context_jpeg", "crop_webp", b"crop_webp", "duration_s", b"duration_s", "ended", b"ended", "frame_height_px", b"frame_height_px", "frame_width_px", b"frame_width_px", "height_px", b"height_px", "model_id", b"model_id", "score", b"score", "source_time_s", b"source_time_s", "speed_px_s", b"speed_px_s", "stack_crops", b"stack_crops", "trail", b"trail", "width_px", b"width_px", "zones", b"zones"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_angle_deg", b"_angle_deg", "angle_deg", b"angle_deg", "class_name", b"class_name", "context_jpeg", b"context_jpeg", "corners", b"corners", "crop_webp", b"crop_webp", "duration_s", b"duration_s", "ended", b"ended", "frame_height_px", b"frame_height_px", "frame_width_px", b"frame_width_px", "height_px", b"height_px", "model_id", b"model_id", "score", b"score", "source_time_s", b"source_time_s", "speed_px_s", b"speed_px_s", "stack_crops", b"stack_crops", "trail", b"trail", "width_px", b"width_px", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__angle_deg: _TypeAlias = _typing.Literal["angle_deg"]  # noqa: Y015
+    _WhichOneofArgType__angle_deg: _TypeAlias = _typing.Literal["_angle_deg", b"_angle_deg"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__angle_deg) -> _WhichOneofReturnType__angle_deg | None: ...
 
 Global___Event: _TypeAlias = Event  # noqa: Y015
 

@@ -4,9 +4,24 @@ import { chip, fill, h, set } from "../core/dom.js";
 import { fleet, isCurrent } from "../core/fleet.js";
 import { span, when } from "../core/format.js";
 
+const ONLY_CLASS = "object"; // What a model that tells no classes apart calls everything.
+
 export const eventLink = (event) => `#/event/${encodeURIComponent(event.site)}/${encodeURIComponent(event.id)}`;
 export const sizePx = (event) => Math.round(Math.max(event.width_px, event.height_px));
 const isTracked = (event) => isCurrent() && fleet.openEvents.has(event.id);
+
+// A rectangle that stands a little way outside this one, so that a tiny object still shows inside it.
+function clearOf(corners, gap) {
+  return corners.map(([x, y], at) =>
+    [corners[(at + 1) % 4], corners[(at + 3) % 4]].reduce(
+      ([sumX, sumY], [nextX, nextY]) => {
+        const share = gap / (Math.hypot(x - nextX, y - nextY) || 1);
+        return [sumX + share * (x - nextX), sumY + share * (y - nextY)];
+      },
+      [x, y],
+    ),
+  );
+}
 
 export function eventPictures() {
   const crop = h("img", { alt: "The object, enlarged", loading: "lazy" });
@@ -26,6 +41,7 @@ export function eventPictures() {
         ring(points[0], 0.006, "start"),
         ring(points.at(-1), 0.022, "end"),
       ],
+      event.corners && h("polygon.box", { points: clearOf(event.corners, 0.006 * event.frame_width_px).join(" ") }),
     );
   };
   return element;
@@ -33,6 +49,7 @@ export function eventPictures() {
 
 export function eventChips(event) {
   return [
+    event.class_name && event.class_name !== ONLY_CLASS && chip("kind", event.class_name, event.class_name),
     !event.ended && isTracked(event) && chip("active", "in view"),
     event.late && chip("warn", `${span(event.delay_s)} late`, `It arrived at ${when(event.stored)}`),
     event.verdict === "real" && chip("good", "real"),

@@ -61,6 +61,7 @@ export function review(reviewer, close) {
       Speed: `${event.speed_px_s.toFixed(0)} px/s`,
       Seen: event.duration_s < 90 ? `${event.duration_s.toFixed(1)} s` : span(event.duration_s),
       Class: event.class_name,
+      ...(event.angle_deg != null && { Angle: `${Math.round(event.angle_deg)}°` }),
       Model: event.model_id,
       Link: h("a", { href: eventLink(event) }, "This event"),
     };
