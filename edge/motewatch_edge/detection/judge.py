@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class Result:
     @property
     def time_s(self) -> float:
         return self.frame.time_s
+
+    @property
+    def path(self) -> Path | None:
+        """The picture's file. None for a frame of video."""
+        return self.frame.path
 
     @property
     def image(self) -> Image:

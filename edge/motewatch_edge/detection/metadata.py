@@ -32,6 +32,10 @@ class ModelMetadata(BaseModel, frozen=True):
     def columns(self) -> int:
         return 7 if self.output == "oriented" else 6
 
+    @property
+    def for_stills(self) -> bool:
+        return bool(self.tiling or self.zoom) and self.stack.offsets_s == (0,)
+
     @field_serializer("format_version")
     def _oldest_that_fits(self, _: int) -> int:
         """Earlier releases pass over keys that they do not know, so they must refuse a file that depends on one."""

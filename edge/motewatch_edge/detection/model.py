@@ -1,6 +1,7 @@
 """An ONNX detector, checked and ready to run."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,27 +15,42 @@ from motewatch_edge.detection.metadata import METADATA_KEY
 from motewatch_edge.detection.native import NativeNetwork, unscaled
 from motewatch_edge.detection.session import open_session
 from motewatch_edge.detection.stock_yolo import StockYolo
-from motewatch_edge.detection.tiles import tiled
+from motewatch_edge.detection.tiles import Tiling, tiled
 from motewatch_edge.detection.zoom import zoomed
 from motewatch_edge.errors import ModelError
 from motewatch_edge.stacks.stacker import Stack, Stacker
 from motewatch_edge.video.frame import Frame
-from motewatch_proto.errors import describe
+from motewatch_proto.errors import MotewatchError, describe
 
 SHIPPED_MODEL = Path(__file__).with_name("mote.onnx")
 MAX_MODEL_BYTES = 2**30
 MIN_SCORE = 0.001
 
-_PART_PX, _ZOOMED_PART_PX = 2048, 1024  # A heatmap at full resolution takes much more memory.
+_PART_PX = 2048
+_STOCK_WHOLE_PX = 4096
+_ZOOMED_TILING = Tiling.unscaled(1280)  # A heatmap at full resolution takes much more memory.
 _TRIAL_WH = (208, 112)
 
 
 class Model:
-    """Holds no state between stacks, so any number of cameras and threads can share one."""
+    """Holds no state between stacks, so any number of cameras and threads can share one.
 
-    _fits_any_size = False
+    `tile_px` and `overlap_px` replace the model's own way of cutting up a large picture.
+    """
 
-    def __init__(self, path: Path | str | None = None, threads: int = 1, device: str = "cpu") -> None:
+    _part_px = _PART_PX
+    _larger: tuple[int, Tiling] | None = None
+    """For a model with no tiling of its own: the longest side that it sees whole, and how a larger picture is cut."""
+
+    def __init__(
+        self,
+        path: Path | str | None = None,
+        threads: int = 1,
+        device: str = "cpu",
+        *,
+        tile_px: int | None = None,
+        overlap_px: int | None = None,
+    ) -> None:
         self.path = Path(path or SHIPPED_MODEL)
         try:
             if self.path.stat().st_size > MAX_MODEL_BYTES:
@@ -53,7 +69,11 @@ class Model:
         except (ValueError, LookupError, TypeError, SyntaxError) as error:
             cause = describe(error) if isinstance(error, ValidationError) else error
             raise ModelError(f"{self.path}: the model's description cannot be used: {cause}.") from None
-        self.metadata, self._fits_any_size = self._network.metadata, METADATA_KEY not in facts
+        self.metadata = self._network.metadata
+        if isinstance(self._network, StockYolo):
+            self._part_px, self._larger = _STOCK_WHOLE_PX, (_STOCK_WHOLE_PX, self._network.tiling)
+        if tile_px is not None or overlap_px is not None:
+            self._cut_otherwise(tile_px, overlap_px)
         self.provider: str = session.get_providers()[0]
         self.sha256 = hashlib.sha256(content).hexdigest()
         self.id = f"{self.metadata.name}-{self.sha256[:12]}"
@@ -68,17 +88,16 @@ class Model:
 
     def rows(self, stack: Stack) -> Floats:
         """For the whole frame, scaled and tiled as the model asks."""
-        if tiling := self.metadata.tiling:
-            return tiled(self._look, stack.planes, stack.frame.size_wh, tiling)
-        if self._fits_any_size:
-            return self._look(stack.planes)
-        return unscaled(self._look, stack.planes, _ZOOMED_PART_PX if self.metadata.zoom else _PART_PX)
+        whole_px, larger = self._larger or (_ZOOMED_TILING.tile_px if self.metadata.zoom else math.inf, _ZOOMED_TILING)
+        if self.metadata.tiling or max(stack.frame.size_wh) > whole_px:
+            return tiled(self._look, stack.planes, stack.frame.size_wh, self.metadata.tiling or larger)
+        return unscaled(self._look, stack.planes, self._part_px)
 
     def detect(self, stack: Stack) -> Detections:
         """Best first. Upright boxes are cut to the picture; oriented ones stay rectangles, and so may reach past it."""
         try:
             rows = self.rows(stack)
-        except ModelError:
+        except MotewatchError:
             raise
         except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors share no narrower base.
             size, cause = "{}x{}".format(*stack.frame.size_wh), " ".join(str(error).split())[:200]
@@ -86,6 +105,17 @@ class Model:
         found = Detections.from_rows(rows[np.argsort(-rows[:, 4], kind="stable")])
         inside = replace(found, xyxy=found.xyxy.clip(0, stack.frame.size_wh * 2))
         return (inside if found.corners is None else found)[np.flatnonzero((inside.size_wh > 0.1).all(axis=1))]
+
+    def _cut_otherwise(self, tile_px: int | None, overlap_px: int | None) -> None:
+        try:
+            if own := self.metadata.tiling:
+                self.metadata = self.metadata.model_copy(update={"tiling": own.but(tile_px, overlap_px)})
+            else:
+                own = self._larger[1] if self._larger else Tiling.unscaled(max(tile_px or _ZOOMED_TILING.tile_px, 32))
+                tiling = own.but(tile_px, overlap_px)
+                self._larger = tiling.tile_px, tiling
+        except ValidationError as error:
+            raise ModelError(f"these tiles cannot be used: {describe(error)}.") from None
 
     def _look(self, planes: Sequence[Image]) -> Floats:
         """Checked rows, for planes of any size."""

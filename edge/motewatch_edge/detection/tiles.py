@@ -10,6 +10,9 @@ from pydantic import BaseModel, Field, model_validator
 
 from motewatch_edge.arrays import Floats, Image, Ints
 from motewatch_edge.detection.seams import merged
+from motewatch_edge.errors import SourceError
+
+MAX_TILES = 20_000
 
 Run = Callable[[Sequence[Image]], Floats]
 """From planes of one size to rows of boxes, in those planes' pixels."""
@@ -21,7 +24,7 @@ class Tiling(BaseModel, frozen=True, extra="forbid"):
     """
 
     tile_px: int = Field(ge=32)
-    input_px: int = Field(ge=32, le=4096)
+    input_px: int = Field(ge=32, le=8192)
     overlap_px: int = Field(ge=4)
 
     @model_validator(mode="after")
@@ -30,10 +33,29 @@ class Tiling(BaseModel, frozen=True, extra="forbid"):
             raise ValueError(f"an overlap of {self.overlap_px} px is more than half of a {self.tile_px} px tile")
         return self
 
+    @classmethod
+    def unscaled(cls, tile_px: int) -> Self:
+        return cls(tile_px=tile_px, input_px=tile_px, overlap_px=tile_px // 5)
+
+    def but(self, tile_px: int | None, overlap_px: int | None) -> Self:
+        """With what is given instead. By default the overlap stays the same share of a tile."""
+        tile_px = self.tile_px if tile_px is None else tile_px
+        overlap_px = max(self.overlap_px * tile_px // self.tile_px, 4) if overlap_px is None else overlap_px
+        return type(self)(tile_px=tile_px, input_px=self.input_px, overlap_px=overlap_px)
+
+    def factor(self, size_wh: tuple[int, int]) -> float:
+        """How many times such a picture is enlarged."""
+        return self.input_px / min(max(size_wh), self.tile_px)
+
     def tiles(self, size_wh: tuple[int, int]) -> Ints:
         """Left, top, right and bottom of each. The last of a row or a column moves back to end with the picture."""
         lasts = (max(side - self.tile_px, 0) for side in size_wh)
         lefts, tops = ([*range(0, last, self.tile_px - self.overlap_px), last] for last in lasts)
+        if len(lefts) * len(tops) > MAX_TILES:
+            raise SourceError(
+                f"a picture of {size_wh[0]}x{size_wh[1]} makes over {MAX_TILES:,} tiles of {self.tile_px} px. "
+                "Choose larger tiles."
+            )
         low_xy = np.array(list(product(tops, lefts)))[:, ::-1]
         return np.hstack([low_xy, np.minimum(low_xy + self.tile_px, size_wh)])
 
@@ -43,7 +65,7 @@ def tiled(run: Run, planes: Sequence[Image], size_wh: tuple[int, int], tiling: T
     tiles, found = tiling.tiles(size_wh), []
     for left, top, right, bottom in tiles.tolist():
         cut = [plane[top:bottom, left:right] for plane in planes]
-        rows = scaled(run, cut, tiling.input_px / max(cut[0].shape))
+        rows = scaled(run, cut, tiling.factor(size_wh))
         rows[:, :4] += (left, top, left, top)
         found.append(rows)
     return merged(found, tiles) if len(tiles) > 1 else found[0]
@@ -51,12 +73,18 @@ def tiled(run: Run, planes: Sequence[Image], size_wh: tuple[int, int], tiling: T
 
 def scaled(run: Run, planes: Sequence[Image], factor: float) -> Floats:
     """Runs on the planes enlarged so many times, and gives rows in the pixels of the planes as they came."""
-    size_wh = np.array(planes[0].shape[::-1])
-    new_wh = np.rint(size_wh * factor).clip(1).astype(int)
-    if (new_wh != size_wh).any():
-        # Below a half, linear interpolation passes over pixels, and so over tiny objects.
-        how = cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR
-        planes = [cv2.resize(plane, new_wh.tolist(), interpolation=how) for plane in planes]
-    rows = run(planes).astype(float)
-    rows[:, :4] *= np.tile(size_wh / new_wh, 2)
+    shown = resized(planes, factor)
+    rows = run(shown).astype(float)
+    rows[:, :4] *= np.tile(np.divide(planes[0].shape, shown[0].shape)[::-1], 2)
     return rows
+
+
+def resized(planes: Sequence[Image], factor: float) -> Sequence[Image]:
+    """Training scales its pictures with this too."""
+    size_wh = np.array(planes[0].shape[1::-1])
+    new_wh = np.rint(size_wh * factor).clip(1).astype(int)
+    # Below a half, linear interpolation passes over pixels, and so over tiny objects.
+    how = cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR
+    return (
+        planes if (new_wh == size_wh).all() else [cv2.resize(one, new_wh.tolist(), interpolation=how) for one in planes]
+    )

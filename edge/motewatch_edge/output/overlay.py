@@ -1,23 +1,26 @@
 """Draws boxes, trails and magnified insets on a source's frames."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from motewatch_edge.arrays import Floats, Image
 from motewatch_edge.detection.detections import NO_TRACK, Detections
+from motewatch_edge.detection.geometry import bounds
 from motewatch_edge.detection.judge import Result
 from motewatch_edge.output.closeups import closeup, span_px
+from motewatch_edge.output.drawing import PALETTE, Colour, boxes, clear_of, label, printable
 
-_PALETTE = [(0, 196, 255), (255, 110, 255), (90, 255, 90), (60, 90, 255), (255, 255, 60), (0, 255, 240)]
 _UNCONFIRMED = (210, 210, 210)
 _TRAIL_S = 3.0
 _INSETS = 3
 
 
 class Overlay:
-    def __init__(self) -> None:
+    def __init__(self, classes: Sequence[str] = ()) -> None:
+        self._names = list(map(printable, classes)) if len(classes) > 1 else None
         self._trails: dict[int, deque[tuple[float, Floats]]] = {}
 
     def draw(self, result: Result) -> Image:
@@ -29,13 +32,17 @@ class Overlay:
             points = np.array([centre_xy * 16 for _, centre_xy in trail], np.int32)
             cv2.polylines(image, [points], False, _colour(track_id), thickness, cv2.LINE_AA, shift=4)
         # The box stands clear of the object, and the trail stops at the box.
-        boxes = np.rint(found.xyxy + (3 + thickness) * np.array([-1, -1, 1, 1])).clip(0).astype(int).tolist()
-        for left, top, right, bottom in boxes:
+        corners = clear_of(found, 3 + thickness)
+        extents = bounds(corners).clip(0).astype(int).tolist()
+        for left, top, right, bottom in extents:
             image[top:bottom, left:right] = clean[top:bottom, left:right]
-        for (left, top, right, bottom), track_id in zip(boxes, found.track_id.tolist(), strict=True):
-            cv2.rectangle(image, (left, top), (right, bottom), _colour(track_id), thickness)
-            if track_id != NO_TRACK:
-                _label(image, str(track_id), (left, top - 3 * thickness), _colour(track_id), thickness)
+        for own, (left, top, _, _), one in zip(corners, extents, found, strict=True):
+            boxes(image, own[None], _colour(one.track_id), thickness)
+            words = [str(one.track_id)] * (one.track_id != NO_TRACK) + (
+                [self._names[one.class_id]] if self._names else []
+            )
+            if words:
+                label(image, " ".join(words), (left, top - 3 * thickness), _colour(one.track_id), thickness)
         confirmed = found[found.track_id != NO_TRACK]
         # Oldest first, so that an object keeps its inset from frame to frame.
         _insets(image, clean, confirmed[np.argsort(confirmed.track_id)] if len(confirmed) else found[:1], thickness)
@@ -64,15 +71,9 @@ def _insets(image: Image, clean: Image, found: Detections, thickness: int) -> No
         inset = closeup(clean, centre_xy, span, side)
         cv2.rectangle(inset, (0, 0), (side - 1, side - 1), _colour(one.track_id), 2 * thickness)
         name = "" if one.track_id == NO_TRACK else f"#{one.track_id}  "
-        _label(inset, f"{name}{one.score:.2f}", (4 * thickness, side - 5 * thickness), _colour(one.track_id), thickness)
+        label(inset, f"{name}{one.score:.2f}", (4 * thickness, side - 5 * thickness), _colour(one.track_id), thickness)
         image[top : top + side, left : left + side] = inset
 
 
-def _label(image: Image, text: str, corner: tuple[int, int], colour: tuple[int, int, int], thickness: int) -> None:
-    for shift, shade in ((1, (0, 0, 0)), (0, colour)):
-        place = (corner[0] + shift, corner[1] + shift)
-        cv2.putText(image, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.4 * thickness, shade, thickness, cv2.LINE_AA)
-
-
-def _colour(track_id: int) -> tuple[int, int, int]:
-    return _UNCONFIRMED if track_id == NO_TRACK else _PALETTE[(track_id - 1) % len(_PALETTE)]
+def _colour(track_id: int) -> Colour:
+    return _UNCONFIRMED if track_id == NO_TRACK else PALETTE[(track_id - 1) % len(PALETTE)]

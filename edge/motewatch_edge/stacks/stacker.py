@@ -112,8 +112,8 @@ class Stacker:
         elif self._spec.memory_s:
             self._memory = Memory(self._spec.memory_s, luma, frame.time_s)
         self._times_s.append(frame.time_s)
-        in_colour = self._spec.colour == "rgb"
-        self._pictures.append(tuple(cv2.split(self._spec.extended(frame.bgr())))[::-1] if in_colour else (luma,))
+        planes = cv2.split(frame.bgr())[::-1] if self._spec.colour == "rgb" else (luma,)
+        self._pictures.append(tuple(map(self._spec.extended, planes)))
         self._waiting.append(frame)
 
     def _finish(self, before_s: float) -> list[Stack]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import cv2
@@ -23,6 +24,8 @@ class Frame:
     """Its place in its source, where counting the frames would not give that."""
     damaged: bool = False
     """Lost data makes it differ from its neighbours."""
+    path: Path | None = None
+    """Its file, if it has one to itself."""
 
     @classmethod
     def from_array(cls, image: Image, time_s: float) -> Self:
@@ -32,9 +35,7 @@ class Frame:
             raise SourceError(
                 f"a frame must be uint8, (height, width) or (height, width, 3); got {image.dtype} {image.shape}."
             )
-        height, width = image.shape[:2]
-        if width * height > MAX_PIXELS:
-            raise SourceError(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels. Cut it into parts.")
+        check_size(image.shape[1], image.shape[0])
         if image.ndim == 2:
             return cls(time_s, image, lambda: cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
         return cls(time_s, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), image.copy)
@@ -42,3 +43,8 @@ class Frame:
     @property
     def size_wh(self) -> tuple[int, int]:
         return self.luma.shape[1], self.luma.shape[0]
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise SourceError(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels. Cut it into parts.")

@@ -9,9 +9,7 @@ import numpy as np
 
 from motewatch_edge.arrays import Floats, Ints, Mask
 from motewatch_edge.detection.boxes import Boxes
-from motewatch_edge.detection.geometry import bounds, outline, turned
-
-__all__ = ["MIN_SIDE_PX", "Kind", "Labels", "bounds", "from_ltwh", "turned"]
+from motewatch_edge.detection.geometry import outline
 
 MIN_SIDE_PX = 15
 """What Temporal-YOLOv8 grows small boxes to, in training and in scoring."""
