@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.random import Generator
 
 from motewatch_edge.arrays import Image
 from motewatch_trainer.augment import balanced
+from motewatch_trainer.augment.packages import Package, warped
 from motewatch_trainer.augment.sample import PADDING, Pair, Piece, Sample, paste
 from motewatch_trainer.augment.tones import clahe, hsv_jitter
 from motewatch_trainer.datasets.labels import Labels
@@ -24,7 +26,11 @@ STRIDE_PX = 32
 
 _RESCALE = 0.1
 _AIMED_SHARE, _SHRUNK_SHARE = 0.7, 0.5
-_STOCK_HSV, _STOCK_SCALE, _STOCK_TRANSLATE = (0.015, 0.7, 0.4), 0.5, 0.1
+_UNFLIPPED = Package(flip_chance_xy=(0, 0))
+
+
+class MakesBatches(Protocol):
+    def batch(self, rng: Generator, supply: Supply, count: int) -> tuple[Image, list[Labels]]: ...
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,8 @@ class Loader:
     clahe_chance: float = 0
     rescale_chance: float = 0
     flip_chance: float = 0
+    package: Package = _UNFLIPPED
+    """For `stock`."""
 
     def batch(self, rng: Generator, supply: Supply, count: int) -> tuple[Image, list[Labels]]:
         """Planes are (count, planes, height, width): square, but for whole frames, which take only what they need."""
@@ -76,10 +84,7 @@ class Loader:
         return [(self._cut(rng, supply(), (self.size_px, self.size_px)), (0, 0))]
 
     def _stock(self, rng: Generator, supply: Supply) -> Layout:
-        """YOLOv8's defaults: four frames that meet at a random point, then scaled, shifted and changed in colour.
-
-        The frames keep their own resolution, as they do on the edge.
-        """
+        """As in YOLOv8: four frames that meet at a random point, then warped and changed in colour."""
         size = self.size_px
         meeting_xy, layout = rng.integers(size // 2, 3 * size // 2, 2), []
         for after in product((False, True), repeat=2):
@@ -87,11 +92,9 @@ class Loader:
             piece = self._cut(rng, supply(), tuple(room_wh))
             layout.append((piece, tuple(np.where(after, meeting_xy, meeting_xy - piece.size_wh))))
         mosaic = np.full((len(piece.planes), 2 * size, 2 * size), PADDING, np.uint8)
-        labels, scale = paste(mosaic, layout), 1 + rng.uniform(-1, 1) * _STOCK_SCALE
-        shift_xy = (0.5 + rng.uniform(-1, 1, 2) * _STOCK_TRANSLATE - scale) * size
-        matrix = np.column_stack([np.eye(2) * scale, shift_xy + (scale - 1) / 2])
-        planes = [cv2.warpAffine(plane, matrix, (size, size), borderValue=(PADDING,)) for plane in mosaic]
-        return [(Piece(hsv_jitter(rng, planes, _STOCK_HSV, self.in_colour), labels.moved(shift_xy, scale)), (0, 0))]
+        labels = paste(mosaic, layout)
+        piece = warped(mosaic, labels, self.package.homography(rng, size), size)
+        return [(piece._replace(planes=hsv_jitter(rng, piece.planes, self.package.hsv, self.in_colour)), (0, 0))]
 
     def _cut(self, rng: Generator, source: Sample, cell_wh: Pair, factor: float = 1.0, aimed: bool = False) -> Piece:
         rescale = 1 + rng.uniform(-1, 1) * _RESCALE if rng.random() < self.rescale_chance else 1

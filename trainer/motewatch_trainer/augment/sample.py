@@ -10,10 +10,15 @@ import numpy as np
 from numpy.random import Generator
 
 from motewatch_edge.arrays import Floats, Image
+from motewatch_edge.detection.geometry import outline
+from motewatch_edge.detection.tiles import Tiling, resized
 from motewatch_trainer.datasets.labels import Labels
 from motewatch_trainer.datasets.regions import black_out
 
 PADDING = 114
+
+_STEPS = 24
+_GRID = np.mgrid[: _STEPS + 1, : _STEPS + 1].reshape(2, -1).T / _STEPS
 
 Pair = tuple[int, int]
 
@@ -48,6 +53,11 @@ class Sample:
     @cached_property
     def shortest_side_px(self) -> float:
         return float(self.labels.size_wh[self.labels.counted].min(initial=np.inf))
+
+    def scaled(self, tiling: Tiling) -> "Sample":
+        """As the edge will show it to the network."""
+        planes = resized(self.planes, tiling.factor(self.size_wh))
+        return Sample(planes, self.labels.moved(np.zeros(2), np.divide(planes[0].shape[::-1], self.size_wh)))
 
     def cut(self, rng: Generator, size_wh: Pair, factor: float = 1.0, blur_px: int = 1, aimed: bool = False) -> Piece:
         """A random window of the picture once it is blurred and scaled, no larger than `size_wh` or the picture.
@@ -99,4 +109,24 @@ def _clipped(labels: Labels, low_xy: Floats, high_xy: Floats) -> Labels:
     ends = np.minimum(np.maximum(labels.xyxy.reshape(-1, 2, 2), low_xy[:, None]), high_xy[:, None])
     centre_xy = labels.centre_xy
     labels = labels.ignoring(((centre_xy < low_xy) | (centre_xy >= high_xy)).max(axis=1))
-    return replace(labels, xyxy=ends.reshape(-1, 4))[(ends[:, 1] - ends[:, 0]).min(axis=1) > 0]
+    xyxy, seen, corners = ends.reshape(-1, 4), (ends[:, 1] - ends[:, 0]).min(axis=1) > 0, labels.corners
+    if corners is not None:
+        corners, cut = corners.copy(), seen & (xyxy != labels.xyxy).any(axis=1)
+        corners[cut] = _shortened(corners[cut], low_xy[cut], high_xy[cut])
+    return replace(labels, xyxy=xyxy, corners=corners)[seen]
+
+
+def _shortened(corners: Floats, low_xy: Floats, high_xy: Floats) -> Floats:
+    """Each box less the ends and sides that its window does not show, found on a grid. It keeps its angle."""
+    grid_xy = _within(corners, _GRID[None])
+    shown = ((grid_xy >= low_xy[:, None]) & (grid_xy <= high_xy[:, None])).all(axis=2, keepdims=True)
+    shown |= ~shown.any(axis=1, keepdims=True)
+    kept = np.hstack([np.where(shown, _GRID, 1).min(axis=1), np.where(shown, _GRID, 0).max(axis=1)])
+    return _within(corners, outline((kept + np.array([-0.5, -0.5, 0.5, 0.5]) / _STEPS).clip(0, 1)))
+
+
+def _within(corners: Floats, shares: Floats) -> Floats:
+    """The points that lie these shares along and across each box."""
+    u, v = shares[..., 0], shares[..., 1]
+    points_xy: Floats = np.stack([(1 - u) * (1 - v), u * (1 - v), u * v, (1 - u) * v], axis=-1) @ corners
+    return points_xy

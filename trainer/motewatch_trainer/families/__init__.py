@@ -22,6 +22,7 @@ class Blueprint(ModelMetadata, frozen=True):
     family: Literal["mote", "yolo", "yolc"]
     scale: Scale
     stride_4: bool = False
+    stock_rules: bool = False
     attention: tuple[AttentionKind, ...] = ()
     """A module for each of the family's stages, or nothing."""
     gate: Gate = "sigmoid"

@@ -1,4 +1,4 @@
-"""Temporal-YOLOv8 and its variants."""
+"""Temporal-YOLOv8 and its variants, and MoonNet."""
 
 from pydantic import ValidationError
 
@@ -6,8 +6,8 @@ from motewatch_edge.stacks.spec import StackSpec
 from motewatch_proto.errors import describe
 from motewatch_trainer.augment.loaders import STRIDE_PX
 from motewatch_trainer.errors import TrainingError
-from motewatch_trainer.families import Family
-from motewatch_trainer.models.yolo import Yolo
+from motewatch_trainer.families import Blueprint, Family
+from motewatch_trainer.models.yolo import STAGES, Yolo
 from motewatch_trainer.models.yolo_transfer import fitted
 from motewatch_trainer.samples.mosaics import mosaic_batches
 from motewatch_trainer.training.settings import TrainSettings
@@ -26,12 +26,19 @@ def _stack(settings: TrainSettings) -> StackSpec:
         raise TrainingError(f"{describe(error)}.") from None
 
 
+def _build(plan: Blueprint) -> Yolo:
+    sizes = plan.scale, len(plan.stack.plane_names), len(plan.classes), plan.stride_4
+    oriented = plan.output == "oriented"
+    return Yolo(*sizes, oriented=oriented, stock_rules=plan.stock_rules, modules=plan.attention, gate=plan.gate)
+
+
 FAMILY = Family(
     threshold=0.25,
     stack=_stack,
-    build=lambda plan: Yolo(plan.scale, len(plan.stack.plane_names), len(plan.classes), plan.stride_4),
+    build=_build,
     loss=Yolo.loss,
     batches=mosaic_batches,
     fitted=fitted,
-    stages=5,
+    stages=len(STAGES),
+    facts=lambda settings: {"stock_rules": settings.stock_rules},
 )

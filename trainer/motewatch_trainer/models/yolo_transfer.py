@@ -50,5 +50,5 @@ def _moved(name: str, steps: int) -> str:
         return name
     layer, rest = int(found[1]) + steps * (_STRIDE_4_HEAD - _HEAD), found[2]
     if layer in (_HEAD, _STRIDE_4_HEAD):
-        rest = re.sub(r"^(cv[23])\.(\d)\.(?=\d\.)", lambda branch: f"{branch[1]}.{int(branch[2]) + steps}.", rest)
+        rest = re.sub(r"^(cv[234])\.(\d)\.(?=\d\.)", lambda branch: f"{branch[1]}.{int(branch[2]) + steps}.", rest)
     return f"stock.model.{layer}.{rest}" if layer >= _SHARED_LAYERS else ""

@@ -37,6 +37,8 @@ class Mix:
     reviews_aside: Sequence[ReviewedEvent] = ()
     classes: tuple[str, ...] = ("object",)
     backdrops: Sequence[Path] = ()
+    oriented: bool = False
+    """Every label has corners. Otherwise none has."""
 
     @property
     def clips(self) -> list[Clip]:
@@ -72,6 +74,7 @@ def read_mix(settings: TrainSettings) -> Mix:
     held = [{clip.site for clip in aside} - {clip.site for clip in training} for training, aside in sides]
     allowed, closed = _folded(settings.licences), set[str]().union(*held)
     classes = _classes([dataset for _, dataset in datasets]) if settings.keep_classes else ()
+    oriented = _oriented(settings, [clip for _, dataset in datasets for clip in dataset.clips])
     for (source, dataset), (training, aside) in zip(datasets, sides, strict=True):
         training = [c for c in training if c.site not in closed and (not allowed or c.licence.casefold() in allowed)]
         training = [clip for clip in training if not domains or clip.domain.casefold() in domains]
@@ -80,12 +83,14 @@ def read_mix(settings: TrainSettings) -> Mix:
         if tests := [clip for clip in dataset.clips if clip.split == "test"]:
             log.info("%s: %d are left out as its test split, such as %s.", source.path, len(tests), tests[0].source)
         if training:
-            parts.append(Part(source.weight or 1, _relabelled(training, dataset, classes, settings.exact_boxes)))
+            parts.append(
+                Part(source.weight or 1, _relabelled(training, dataset, classes, settings.exact_boxes, oriented))
+            )
         elif not aside or len(datasets) == 1:
             raise DataError(f"{source.path}: no clip is left to train on. Check licences and validation_sites.")
-        validation += _relabelled(aside, dataset, classes, settings.exact_boxes)
+        validation += _relabelled(aside, dataset, classes, settings.exact_boxes, oriented)
     backdrops = list_pictures(settings.backdrops) if settings.backdrops else []
-    return Mix(parts, validation, reviews_aside, classes or ("object",), backdrops)
+    return Mix(parts, validation, reviews_aside, classes or ("object",), backdrops, oriented)
 
 
 def _folded(names: Iterable[str]) -> set[str]:
@@ -99,6 +104,16 @@ def _check_names(settings: TrainSettings, clips: Sequence[Clip]) -> None:
             raise DataError(f"{name} names {unknown}, but the data's {kind}s are: {', '.join(sorted(known)[:50])}.")
 
 
+def _oriented(settings: TrainSettings, clips: Sequence[Clip]) -> bool:
+    """Upright labels among oriented ones would teach wrong angles, so `auto` needs all to be oriented."""
+    kinds = {clip.timeline.labels.corners is not None for clip in clips if len(clip.timeline.labels)}
+    if settings.boxes == "oriented" and True not in kinds:
+        raise DataError("boxes is oriented, but the data has no oriented box. Choose upright or auto.")
+    if settings.boxes == "auto" and len(kinds) > 1:
+        log.warning("Only some of the labels are oriented, so all are trained on as upright boxes.")
+    return settings.boxes == "oriented" or (settings.boxes == "auto" and kinds == {True})
+
+
 def _classes(datasets: Sequence[Dataset]) -> tuple[str, ...]:
     """Those that have a box to be found. Names that differ only in letter case are one class."""
     names: dict[str, str] = {}
@@ -109,12 +124,16 @@ def _classes(datasets: Sequence[Dataset]) -> tuple[str, ...]:
     return tuple(names.values())
 
 
-def _relabelled(clips: Sequence[Clip], dataset: Dataset, classes: Sequence[str], exact: bool) -> list[Clip]:
+def _relabelled(
+    clips: Sequence[Clip], dataset: Dataset, classes: Sequence[str], exact: bool, oriented: bool
+) -> list[Clip]:
     ids = {name.casefold(): at for at, name in enumerate(classes)}
     table, relabelled = np.array([ids.get(name.casefold(), 0) for name in dataset.classes]), []
     for clip in clips:
         labels = clip.timeline.labels
         kind = np.where(labels.counted & exact, Kind.EXACT, labels.kind)
-        labels = replace(labels, kind=kind, class_id=table[labels.class_id], corners=None)
+        labels = replace(
+            labels, kind=kind, class_id=table[labels.class_id], corners=labels.outline if oriented else None
+        )
         relabelled.append(replace(clip, timeline=replace(clip.timeline, labels=labels)))
     return relabelled

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from motewatch_edge.detection.tiles import Tiling
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_edge.stacks.stacker import Stacker
 from motewatch_edge.video.files import VideoFile
@@ -29,11 +30,19 @@ _TRIES = 20
 
 class Reservoir:
     def __init__(
-        self, clips: Sequence[Clip], spec: StackSpec, max_bytes: float, draws: float, head_start: float, size_px: int
+        self,
+        clips: Sequence[Clip],
+        spec: StackSpec,
+        max_bytes: float,
+        draws: float,
+        head_start: float,
+        size_px: int,
+        tiling: Tiling | None = None,
     ) -> None:
         """Each stack is drawn `draws` times on average. `head_start` stacks are decoded before the first is.
 
         A frame that is larger than a training picture of `size_px` has more to show, and is drawn more in proportion.
+        With `tiling`, stacks are scaled as it says.
         """
         self._clips, self._spec = clips, spec.model_copy(update={"size_multiple": 1})
         self._max_bytes, self._draws, self._owed = max_bytes, draws, max(head_start, 1)
@@ -42,13 +51,14 @@ class Reservoir:
         self._cumulative, self._held = runs.cumsum() / runs.sum(), list[Sample]()
         self._owed = min(self._owed, sum(len(clip.known) for clip in clips))
         self._runs: deque[tuple[int, int]] = deque()
-        self._bytes = 0
+        self._bytes, self._tiling = 0, tiling
+        self._stills, self._unseen = all(clip.still for clip in clips), list[int]()
         for clip in clips:  # Once, here, rather than in each worker.
             if not clip.still and isinstance(clip.recording, VideoFile):
                 clip.recording.index  # noqa: B018
 
     def draw(self, rng: Generator) -> Sample:
-        while self._owed > 0:
+        while self._owed > 0 and not (self._stills and len(self._held) == len(self._clips)):
             self._add(rng)
         sample = self._held[int(rng.random() * len(self._held))]
         self._owed += min(self._picture_px / sample.planes[0].size, 1) / self._draws
@@ -56,13 +66,14 @@ class Reservoir:
 
     def _add(self, rng: Generator) -> None:
         for _ in range(_TRIES):
-            clip = self._clips[min(self._cumulative.searchsorted(rng.random()), len(self._clips) - 1)]
+            clip = self._clips[self._next(rng)]
             if run := self._run(rng, clip):
                 break
         else:
             raise DataError(
                 f"{clip.media}: its labelled frames cannot be decoded, nor those of others that were tried."
             )
+        run = [sample.scaled(self._tiling) for sample in run] if self._tiling else run
         size = sum({id(plane): plane.nbytes for sample in run for plane in sample.planes}.values())
         self._held += run
         self._runs.append((len(run), size))
@@ -71,6 +82,13 @@ class Reservoir:
             count, size = self._runs.popleft()
             del self._held[:count]
             self._bytes, self._owed = self._bytes - size, min(self._owed, 0)
+
+    def _next(self, rng: Generator) -> int:
+        """Stills come in turn, so that if they all fit, each is decoded once."""
+        if not self._stills:
+            return min(int(self._cumulative.searchsorted(rng.random())), len(self._clips) - 1)
+        self._unseen = self._unseen or rng.permutation(len(self._clips)).tolist()
+        return self._unseen.pop()
 
     def _run(self, rng: Generator, clip: Clip) -> list[Sample]:
         known, step = clip.known, _step(clip)

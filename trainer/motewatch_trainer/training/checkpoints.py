@@ -60,7 +60,7 @@ class Checkpoints:
     def validation(self, frames: int | None = None) -> Validation:
         """By default, of a size that suits the steps taken."""
         plan, samples = self._plan, self._learner.step * self._plan.settings.batch
-        return Validation(plan.mix.validation, frames or samples // _SAMPLES_PER_FRAME, plan.family.generates_scenes)
+        return plan.validation(frames or samples // _SAMPLES_PER_FRAME)
 
     @property
     def due(self) -> bool:

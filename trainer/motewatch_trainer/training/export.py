@@ -12,32 +12,50 @@ from pydantic import BaseModel, Field
 from scipy.spatial.distance import cdist
 from torch import nn
 
-from motewatch_edge.arrays import Floats
 from motewatch_edge.detection.metadata import METADATA_KEY, ModelMetadata
 from motewatch_edge.detection.model import Model
 from motewatch_edge.stacks.stacker import Stack, Stacker
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.scenes.presets import fair_day
-from motewatch_trainer.training.weights import read_weights
+from motewatch_trainer.training.pretrained import open_weights
+from motewatch_trainer.training.settings import tiling_of
+from motewatch_trainer.training.validation import InTraining
 
 _TRACED_WH, _CHECKED_WH = (256, 192), (400, 240)
-_TOLERANCE = np.array([0.05, 0.05, 0.05, 0.05, 0.002, 0.5])  # Pixels, score and class.
+_TOLERANCE = np.array([0.05, 0.05, 0.05, 0.05, 0.002, 0.5, 0.1])  # Pixels, score, class and degrees.
 
 
 class ExportSettings(BaseModel, frozen=True, extra="forbid"):
     checkpoint: Path
     out: Path
     threshold: float | None = Field(None, gt=0, lt=1)
+    size: int | None = Field(None, ge=64, le=4096)
+    tile_px: int | None = Field(None, ge=64, le=8192)
+    zoom_crops: int | None = Field(None, ge=0, le=16)
 
 
 def export_checkpoint(settings: ExportSettings) -> ModelMetadata:
     if settings.out.exists():
         raise TrainingError(f"{settings.out} exists. Choose another --out, or delete it.")
-    weights = read_weights(settings.checkpoint)
-    metadata = weights.blueprint.model_copy(update={"threshold": settings.threshold or weights.blueprint.threshold})
+    weights = open_weights(settings.checkpoint)
+    metadata = _adjusted(weights.blueprint, settings)
     settings.out.parent.mkdir(parents=True, exist_ok=True)
     export(weights.network(), metadata, settings.out)
     return metadata
+
+
+def _adjusted(own: ModelMetadata, settings: ExportSettings) -> ModelMetadata:
+    tiling, zoom = own.tiling, own.zoom
+    if settings.size or settings.tile_px:
+        tile_px = settings.tile_px or (tiling and tiling.tile_px)
+        if not (tile_px and (input_px := settings.size or (tiling and tiling.input_px))):
+            raise TrainingError(f"{own.name} sees pictures unscaled. To change that, give both --size and --tile-px.")
+        tiling = tiling_of(tile_px, input_px)
+    if settings.zoom_crops is not None:
+        if not zoom:
+            raise TrainingError(f"--zoom-crops is for YOLC, and {own.name} does not zoom.")
+        zoom = zoom.model_copy(update={"crops": settings.zoom_crops})
+    return own.model_copy(update={"threshold": settings.threshold or own.threshold, "tiling": tiling, "zoom": zoom})
 
 
 def export(network: nn.Module, metadata: ModelMetadata, path: Path) -> None:
@@ -58,12 +76,10 @@ def set_metadata(path: Path, metadata: ModelMetadata) -> None:
 
 
 def check_agreement(network: nn.Module, model: Model) -> None:
-    stack = _example(model.metadata, _CHECKED_WH)
-    with torch.no_grad():
-        expected: Floats = network(*_tensors(stack)).numpy()
-    actual = model.network(stack)
+    planes, tolerance = _example(model.metadata, _CHECKED_WH).planes, _TOLERANCE[: model.metadata.columns]
+    expected, actual = (one.outputs(planes)[0] for one in (InTraining(network, model.metadata), model))
     # Rounding may tip a borderline peak either way, and a barely trained network has hundreds of those.
-    apart = cdist(expected / _TOLERANCE, actual / _TOLERANCE, "chebyshev")
+    apart = cdist(expected / tolerance, actual / tolerance, "chebyshev")
     agreeing = min((apart <= 1).any(axis=0).sum(), (apart <= 1).any(axis=1).sum())
     if agreeing < 0.95 * max(apart.shape):
         raise TrainingError(
@@ -81,7 +97,7 @@ def _trace(network: nn.Module, metadata: ModelMetadata) -> onnx.ModelProto:
             network,
             _tensors(_example(metadata, _TRACED_WH)),
             input_names=names,
-            output_names=["boxes"],
+            output_names=["boxes", "heat"] if metadata.zoom else ["boxes"],
             dynamic_shapes=((sides,) * len(names),),
             verbose=False,
         )

@@ -13,7 +13,8 @@ from motewatch_trainer.families import Blueprint, Family, find_family
 from motewatch_trainer.samples.mix import Mix, read_mix
 from motewatch_trainer.training import refine
 from motewatch_trainer.training.pretrained import find_weights, start_from
-from motewatch_trainer.training.settings import DESIGNS, FAMILY_SETTINGS, AttentionKind, TrainSettings
+from motewatch_trainer.training.settings import DESIGNS, FAMILY_SETTINGS, USUAL_TILE_PX, AttentionKind, TrainSettings
+from motewatch_trainer.training.validation import Validation
 from motewatch_trainer.training.variants import Variant
 from motewatch_trainer.training.weights import Weights
 
@@ -33,19 +34,25 @@ class Plan:
     """It fine-tunes on reviewed events alone."""
 
     @classmethod
-    def make(cls, variant: Variant, settings: TrainSettings) -> Self:
+    def make(cls, variant: Variant, settings: TrainSettings, mix: Mix | None = None) -> Self:
+        """`mix` takes the place of the settings' data."""
         stack = check_settings(variant, settings)
         family, device = find_family(variant.family), _device(settings.device)
         start = find_weights(settings.weights, settings.weights_url)
-        mix = read_mix(settings.with_defaults(variant.settings))
+        mix = mix or read_mix(settings.with_defaults(variant.settings))
         refining = bool(start and family.drift and mix.reviews and not mix.clips)
         if start:
             settings = settings.with_defaults(start.blueprint.model_dump(include={"scale", "stride_4"}))
+            if start.blueprint.name == variant.name:
+                before = start.blueprint
+                settings = settings.with_defaults({"attention": before.attention or "none", "gate": before.gate})
             gentle = refine.DEFAULTS | {"threshold": start.blueprint.threshold} if refining else _FINE_TUNING
             settings = settings.with_defaults(gentle)
         if capped := "max_steps" in settings.model_fields_set:
             settings = settings.with_defaults({"epochs": None})
-        settings = settings.with_defaults(variant.settings)
+        settings = _with_loader(variant, settings)
+        if settings.tile_px == "auto":
+            settings = settings.model_copy(update={"tile_px": _tile_px(mix, settings.size)})
         if settings.epochs:
             if not (frames := sum(len(clip.known) for clip in mix.clips)):
                 raise TrainingError("epochs needs labelled frames to count. Give --data, or use --max-steps.")
@@ -56,6 +63,7 @@ class Plan:
             | {"scale": settings.scale, "stride_4": settings.stride_4}
             | {"threshold": settings.threshold or family.threshold}
             | {"attention": _modules(settings, family.stages), "gate": settings.gate}
+            | {"output": "oriented" if mix.oriented else "boxes", "tiling": settings.tiling}
             | family.facts(settings)
         )
         return cls(family, blueprint, settings, mix, device, start, refining)
@@ -64,6 +72,9 @@ class Plan:
         objects = self.mix.reviews or any(clip.timeline.labels.counted.any() for clip in self.mix.clips)
         if not (objects or self.family.generates_scenes):
             raise TrainingError(f"{self.blueprint.name} learns from labelled objects alone. Give --data that has some.")
+
+    def validation(self, frames: int) -> Validation:
+        return Validation(self.mix.validation, frames, self.family.generates_scenes, self.settings.metric == "standard")
 
     def network(self) -> nn.Module:
         torch.manual_seed(self.settings.seed)
@@ -80,9 +91,27 @@ def check_settings(variant: Variant, settings: TrainSettings) -> StackSpec:
     for name, own in FAMILY_SETTINGS.items():
         if foreign := sorted(given & own - FAMILY_SETTINGS[variant.family]):
             raise TrainingError(f"{foreign[0]} is a setting of the {name} family, and {variant.name} has no such.")
-    family, settings = find_family(variant.family), settings.with_defaults(variant.settings)
+    family, settings = find_family(variant.family), _with_loader(variant, settings)
     _modules(settings, family.stages)
     return family.stack(settings)
+
+
+def _with_loader(variant: Variant, settings: TrainSettings) -> TrainSettings:
+    """With the variant's defaults. A package brings its own loader, and a loader displaces the variant's package."""
+    if "loader" in settings.model_fields_set:
+        settings = settings.with_defaults({"augmentation": None})
+    if package := settings.with_defaults(variant.settings).augmentation:
+        loader = "whole" if package == "none" else "stock"
+        settings = settings.with_defaults({"loader": loader, "clahe_chance": 0, "rescale_chance": 0, "flip_chance": 0})
+        if settings.loader != loader:
+            raise TrainingError(f"augmentation {package} needs the loader {loader}, not {settings.loader}. Drop one.")
+    return settings.with_defaults(variant.settings)
+
+
+def _tile_px(mix: Mix, size_px: int) -> int:
+    """Pictures are seen whole, unless they are so large that scaling would leave nothing of their objects."""
+    longest_px = max((max(clip.size_wh or (0,)) for clip in mix.clips), default=0) or size_px
+    return max(longest_px, 64) if longest_px <= 2 * USUAL_TILE_PX else USUAL_TILE_PX
 
 
 def _modules(settings: TrainSettings, stages: int) -> tuple[AttentionKind, ...]:

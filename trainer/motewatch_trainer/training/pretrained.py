@@ -9,31 +9,43 @@ from pathlib import Path
 from urllib.error import URLError
 from zipfile import is_zipfile
 
+import numpy as np
 import torch
 from torch import nn
 
 from motewatch_edge.stacks.spec import StackSpec
+from motewatch_trainer.augment.loaders import STRIDE_PX
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.families import Blueprint, find_family
 from motewatch_trainer.models.yolo_transfer import FIRST_LAYER, SCALES, has_stride_4
+from motewatch_trainer.training.settings import USUAL_TILE_PX, tiling_of
 from motewatch_trainer.training.weights import SHIPPED_WEIGHTS, Weights, read_weights
 
 log = logging.getLogger(__name__)
 
 _LEAST_SHARE = 0.8
+_PADDED = {"size_multiple": STRIDE_PX}
+_UNREADABLE = (TypeError, ValueError, LookupError, AttributeError, ImportError, RuntimeError, OSError)
 
 
 def find_weights(name: str, url: str) -> Weights | None:
-    """A file, a run's folder, `none`, `mote`, or `yolov8n` to `yolov8x`, which are fetched from `url` once."""
+    """A file, a run's folder, `none`, `mote`, or `yolov8n` to `yolov8x-obb`, which are fetched from `url` once."""
     path = Path(name)
     if name.lower() == "none":
         return None
     if name == "mote":
         return read_weights(SHIPPED_WEIGHTS)
     if not path.exists():
-        if not (named := re.fullmatch(r"(yolov8[nsmlx])(\.pt)?", name.lower())):
-            raise TrainingError(f"{name}: no such weights. Give a file, a run's folder, mote, or yolov8n to yolov8x.")
+        if not (named := re.fullmatch(r"(yolov8[nsmlx](?:-obb)?)(\.pt)?", name.lower())):
+            raise TrainingError(
+                f"{name}: no such weights. Give a file, a run's folder, mote, or yolov8n to yolov8x, or -obb."
+            )
         path = _fetched(f"{url.rstrip('/')}/{named[1]}.pt")
+    return open_weights(path)
+
+
+def open_weights(path: Path) -> Weights:
+    """Ours, or Ultralytics'."""
     return _from_ultralytics(path) if path.suffix.lower() == ".pt" else read_weights(path)
 
 
@@ -75,11 +87,16 @@ def _from_ultralytics(path: Path) -> Weights:
 
     try:
         saved, _ = torch_safe_load(str(path.absolute()), safe_only=True)
-        state = {f"stock.{key}": value for key, value in (saved.get("ema") or saved["model"]).state_dict().items()}
+        network = saved.get("ema") or saved["model"]
+        state = {f"stock.{key}": value for key, value in network.state_dict().items()}
         width, planes = state[FIRST_LAYER].shape[:2]
         stack = {1: StackSpec(offsets_s=(0,)), 3: StackSpec(offsets_s=(0,), colour="rgb")}[planes]
-        facts = {"scale": SCALES[width], "stride_4": has_stride_4(state), "stack": stack}
-    except (TypeError, LookupError, AttributeError, ImportError, RuntimeError, OSError, pickle.UnpicklingError):
+        facts = {"scale": SCALES[width], "stride_4": has_stride_4(state), "stack": stack.model_copy(update=_PADDED)}
+        facts["output"] = "oriented" if type(network.model[-1]).__name__ == "OBB" else "boxes"
+        facts["classes"] = [str(network.names[at]) for at in range(network.model[-1].nc)]
+        size_px = int(np.max((saved.get("train_args") or {}).get("imgsz", 640)))
+        facts["tiling"] = tiling_of(max(size_px, USUAL_TILE_PX), size_px)
+    except (*_UNREADABLE, pickle.UnpicklingError):
         raise TrainingError(f"{path}: not YOLOv8 weights from Ultralytics, or it holds more than a network.") from None
-    usual = {"name": "YOLOv8", "family": "yolo", "classes": ("object",), "threshold": find_family("yolo").threshold}
+    usual = {"name": "YOLOv8", "family": "yolo", "stock_rules": True, "threshold": find_family("yolo").threshold}
     return Weights(Blueprint.model_validate(facts | usual), state)

@@ -24,7 +24,6 @@ from motewatch_trainer.training.export import export, set_metadata
 from motewatch_trainer.training.loop import Learner, Loss
 from motewatch_trainer.training.plan import Plan
 from motewatch_trainer.training.settings import TrainSettings
-from motewatch_trainer.training.validation import THRESHOLDS
 from motewatch_trainer.training.variants import Variant
 from motewatch_trainer.training.weights import BEST, FINAL, read_weights
 
@@ -105,14 +104,12 @@ def _finish(plan: Plan, learner: Learner, checkpoints: Checkpoints) -> dict[str,
     best, draft = read_weights(out / BEST), out / f"{MODEL}.part"
     export(best.network(), plan.blueprint, draft)
     model = Model(draft, torch.get_num_threads())
-    scores, threshold = checkpoints.validation().scores_and_threshold(
-        model, () if plan.settings.threshold else THRESHOLDS
-    )
-    best = replace(best, blueprint=plan.blueprint.model_copy(update={"threshold": threshold}))
+    outcome = checkpoints.validation().outcome(model, choose_threshold=not plan.settings.threshold)
+    best = replace(best, blueprint=plan.blueprint.model_copy(update={"threshold": outcome["threshold"]}))
     best.save(out / FINAL, compact=True)
     set_metadata(draft, best.blueprint)
     summary = {"format_version": FORMAT_VERSION, "variant": plan.blueprint.name, "steps": learner.step}
-    summary |= {"best_step": best_step, "minutes": learner.elapsed_s / 60, "ap": scores, "threshold": threshold}
+    summary |= {"best_step": best_step, "minutes": learner.elapsed_s / 60} | outcome
     if plan.mix.reviews_aside:
         summary["still_raised"] = raised = refine.still_raised(Model(draft), plan.mix.reviews_aside)
         log.info(

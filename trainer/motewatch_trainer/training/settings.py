@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from motewatch_edge.detection.tiles import Tiling
+
 Scale = Literal["n", "s", "m", "l", "x"]
 LoaderName = Literal["balanced", "crops", "whole", "stock"]
 PackageName = Literal["none", "default", "geometric", "colour"]
@@ -14,6 +16,7 @@ AttentionKind = Literal["se", "cbam", "none"]
 Gate = Literal["sigmoid", "tanh"]
 Chance = Annotated[float, Field(ge=0, le=1)]
 
+USUAL_TILE_PX = 1024
 DESIGNS: dict[int, tuple[AttentionKind, ...]] = {
     1: ("se", "se", "se", "se", "se"),
     2: ("cbam", "cbam", "cbam", "cbam", "cbam"),
@@ -38,10 +41,16 @@ FAMILY_SETTINGS = {
         "clahe_chance",
         "rescale_chance",
         "boxes",
+        "stock_rules",
     },
     "yolc": _ON_PICTURES,
 }
 """Those that mean nothing to a family that does not list them."""
+
+
+def tiling_of(tile_px: int, input_px: int) -> Tiling:
+    """Tiles overlap by the share that DOTA's usually do."""
+    return Tiling(tile_px=tile_px, input_px=input_px, overlap_px=round(tile_px * 200 / USUAL_TILE_PX))
 
 
 class Source(BaseModel, frozen=True, extra="forbid"):
@@ -129,7 +138,9 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     gate: Gate = "sigmoid"
     """`tanh` is 1 + tanh."""
     augmentation: PackageName | None = None
-    """One of the MoonNet paper's packages. It implies the `stock` loader."""
+    """One of the MoonNet paper's packages. It implies the `stock` loader, or for `none`, `whole`."""
+    stock_rules: bool = False
+    """Ultralytics' own: small boxes are widened when anchors are assigned, and duplicates must overlap by 0.7."""
     boxes: Literal["auto", "upright", "oriented"] = "upright"
     """`auto` is oriented if the data is."""
     tile_px: Literal["auto"] | Annotated[int, Field(ge=64, le=8192)] | None = None
@@ -155,6 +166,11 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
         if not words or not set(words) <= set(get_args(AttentionKind)):
             raise ValueError(f"give none, a design from 1 to {len(DESIGNS)}, or se, cbam or none for each stage")
         return words
+
+    @property
+    def tiling(self) -> Tiling | None:
+        """Once `tile_px` is a number."""
+        return tiling_of(self.tile_px, self.size) if isinstance(self.tile_px, int) else None
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
         """They hold only where nothing was given."""

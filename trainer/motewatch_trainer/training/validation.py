@@ -5,19 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from motewatch_edge.arrays import Floats
+from motewatch_edge.arrays import Floats, Image
 from motewatch_edge.detection.metadata import ModelMetadata
 from motewatch_edge.detection.model import Model
-from motewatch_edge.stacks.stacker import Stack
 from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.timeline import Timeline
 from motewatch_trainer.evaluation.running import View, takes_of, watch
 from motewatch_trainer.metrics.pool import Findings, Pool, by_domain
+from motewatch_trainer.metrics.standard import StandardScores, standard_scores
 from motewatch_trainer.samples.episodes import Episodes
 
 THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -25,6 +26,7 @@ THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 _GENERATED, _MOST_EPISODES, _FRAMES_PER_EPISODE = "generated", 100, 80
 _VALIDATION_STREAM = 2**62  # Past the last episode that training could reach.
 _EXCERPT_FRAMES, _LEAST_FRAMES, _SCATTERED_EXCERPTS = 60, 30, 100
+_REPORTED = ("oriented", "ap", "ap50", "ap75", "precision", "recall")
 
 Watched = tuple[Clip, list[Findings]]
 
@@ -35,11 +37,11 @@ class InTraining(Model):
     def __init__(self, network: nn.Module, metadata: ModelMetadata) -> None:
         self.path, self.metadata, self._torch_network = Path(metadata.name), metadata, network
 
-    def rows(self, stack: Stack) -> Floats:
+    def outputs(self, planes: Sequence[Image]) -> Sequence[Floats]:
         device = next(self._torch_network.parameters()).device
         with torch.no_grad():
-            rows = self._torch_network(*(torch.tensor(plane, device=device)[None, None] for plane in stack.planes))
-        return np.asarray(rows.cpu())
+            given = self._torch_network(*(torch.tensor(plane, device=device)[None, None] for plane in planes))
+        return [np.asarray(output.cpu()) for output in (given if isinstance(given, tuple) else [given])]
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,28 @@ class Validation:
     """About how many are scored. The same number always picks the same ones."""
     generated: bool
     """Whether generated scenes are scored too, as a domain of their own."""
+    standard: bool = False
+    """AP is the mean over the classes at an overlap of a half, as aerial benchmarks have it, not by the centre rule."""
 
     def scores(self, model: Model) -> dict[str, float]:
         """Average precision by domain."""
-        return _average_precision(self.pools(model))
+        pools = self.pools(model)
+        return _ap50(_standard(pools)) if self.standard else _average_precision(pools)
 
     def pools(self, model: Model) -> dict[str, Pool]:
         """By domain, on frames from all over. One stretch of video is too much alike to rank by."""
-        return _pools(list(self._watched(model, [View(model.metadata.threshold)], scattered=True)))
+        return _pools(list(self._watched(model, [View(model.metadata.threshold, raw=True)], scattered=True)))
+
+    def outcome(self, model: Model, choose_threshold: bool = True) -> dict[str, Any]:
+        """What a run reports of its model: `ap` by domain, `threshold`, and perhaps the `standard` scores by domain."""
+        if not self.standard:
+            ap, threshold = self.scores_and_threshold(model, THRESHOLDS if choose_threshold else ())
+            return {"ap": ap, "threshold": threshold}
+        scores, threshold = _standard(self.pools(model)), model.metadata.threshold
+        if choose_threshold and (best := [some.threshold for some in scores.values() if some.threshold]):
+            threshold = round(float(np.clip(np.mean(best), THRESHOLDS[0], THRESHOLDS[-1])), 2)
+        shown = {domain: {name: getattr(some, name) for name in _REPORTED} for domain, some in scores.items()}
+        return {"ap": _ap50(scores), "threshold": threshold, "standard": shown}
 
     def scores_and_threshold(
         self, model: Model, thresholds: Sequence[float] = THRESHOLDS
@@ -105,6 +121,14 @@ def _pools(watched: Sequence[Watched]) -> dict[str, Pool]:
 
 def _average_precision(pools: dict[str, Pool]) -> dict[str, float]:
     return {domain: pool.centre.average_precision() for domain, pool in pools.items() if pool.counted.any()}
+
+
+def _standard(pools: dict[str, Pool]) -> dict[str, StandardScores]:
+    return {domain: standard_scores(pool, by_class=True) for domain, pool in pools.items() if pool.counted.any()}
+
+
+def _ap50(scores: dict[str, StandardScores]) -> dict[str, float]:
+    return {domain: some.ap50 or 0.0 for domain, some in scores.items()}
 
 
 def _excerpts(clips: Sequence[Clip], frames: int, length: int) -> list[Clip]:

@@ -33,6 +33,7 @@ _MOONNET = _STILLS | {
     "attention": 3,
     "augmentation": "default",
     "boxes": "auto",
+    "stock_rules": True,
     "tile_px": "auto",
     "size": 928,
     "batch": 4,
