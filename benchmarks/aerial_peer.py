@@ -1,10 +1,14 @@
-"""YOLOv8n-obb as Ultralytics' own trainer trains it, offline."""
+"""YOLOv8n-obb in Ultralytics' own trainer and predictor, offline."""
 
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import yaml
 
+from motewatch_edge.arrays import Image
+from motewatch_edge.detection.detections import Detections
 from tests.rig.processes import MOTEWATCH
 from tests.rig.yolo import yolo
 
@@ -42,3 +46,17 @@ def train_peer(data: Path, out: Path, size: int, batch: int, epochs: int, learni
         workers=0,
         device="cpu",
     )
+
+
+def predictor(weights: Path, conf: float) -> Callable[[Image], Detections]:
+    """At the size that the weights were trained at."""
+    model = yolo(str(weights), weights.parents[2] / "settings")
+
+    def predict(image: Image) -> Detections:
+        x, y, width, height, radians, score, class_id = (
+            model.predict(image, conf=conf, max_det=6000, verbose=False)[0].obb.data.numpy().T
+        )
+        sides = x - width / 2, y - height / 2, x + width / 2, y + height / 2
+        return Detections.from_rows(np.column_stack([*sides, score, class_id, np.degrees(radians)]))
+
+    return predict
