@@ -24,6 +24,7 @@ def status(agent: Agent) -> GetStatusResponse:
         link_up=agent.uplink.up,
         spool_records=backlog.records,
         spool_bytes=backlog.size_bytes,
+        spool_cap_bytes=agent.settings.spool_bytes,
         spool_oldest_age_s=backlog.oldest_age_s,
         losses=backlog.losses,
         can_roll_back=len(agent.state.models) > 1,
