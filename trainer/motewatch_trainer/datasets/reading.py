@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
 
 from motewatch_edge.arrays import Floats, Ints, Mask
 from motewatch_edge.detection.geometry import bounds
 from motewatch_edge.video.frame import MAX_PIXELS
+from motewatch_edge.video.headers import declared_size
 from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.files import Files
 from motewatch_trainer.datasets.labels import Kind, Labels
@@ -19,8 +19,6 @@ from motewatch_trainer.datasets.timeline import Timeline
 REGION_NAME = "doubtful"
 
 _REGION_NAMES = {REGION_NAME, "dontcare", "ignore", "ignored", "ignoredregion", "ignoredregions"}
-
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
 def is_region(name: str) -> bool:
@@ -80,13 +78,7 @@ class Reading:
 
 def picture_size(path: Path) -> tuple[int, int]:
     """From its header alone, and turned as its EXIF tag says."""
-    try:
-        with Image.open(path) as picture:
-            # Pillow decodes a whole PNG to look for a tag at its end.
-            tagged = picture.format != "PNG" or "exif" in picture.info
-            turned = tagged and picture.getexif().get(ExifTags.Base.Orientation, 1) > 4
-            width, height = picture.size
-    # Once imported, Ultralytics answers a bad picture by looking for a HEIF plug-in.
-    except (UnidentifiedImageError, Image.DecompressionBombError, ImportError):
-        raise UnreadableError(path, None, f"not a picture of at most {MAX_PIXELS:,} pixels.") from None
-    return (height, width) if turned else (width, height)
+    size_wh = declared_size(path)
+    if not size_wh or size_wh[0] * size_wh[1] > MAX_PIXELS:
+        raise UnreadableError(path, None, f"not a picture of at most {MAX_PIXELS:,} pixels.")
+    return size_wh

@@ -6,17 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from motewatch_edge.arrays import Floats, Ints
+from motewatch_edge.output.visdrone import CLASSES
 from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.labels import from_ltwh
 from motewatch_trainer.datasets.mot import with_frames
 from motewatch_trainer.datasets.reading import Reading
 from motewatch_trainer.datasets.tables import Table, read_table
 from motewatch_trainer.datasets.timeline import Timeline
-
-CLASSES = [
-    *("ignored region", "pedestrian", "people", "bicycle", "car", "van", "truck", "tricycle", "awning-tricycle"),
-    *("bus", "motor", "others"),
-]
 
 _COLUMNS = ("left", "top", "width", "height", "score", "category", "truncation", "occlusion")
 _NOT_SCORED = CLASSES.index("others")
