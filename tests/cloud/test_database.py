@@ -55,6 +55,7 @@ def test_a_database_of_the_first_version_opens_whole(tmp_path):
     with Cloud(db) as cloud:
         b, a = cloud.items("events")
         assert (a["trail"], a["delay_s"], a["context_url"], b["crop_url"]) == ([[0, 1, 2]], 98, None, None)
+        assert (a["angle_deg"], a["corners"]) == (None, None)
         assert cloud.http.get(a["crop_url"]).content == b"\1\2"
         assert (cloud.ids(zone="gäte"), cloud.ids("notices")) == (["a"], ["n"])
         assert [(one["site"], one["state"]) for one in cloud.items("cameras") + cloud.items("sites")] == [

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motewatch_cloud.ingest.intake import KEPT_REJECTS
-from motewatch_proto.v1.records_pb2 import Record, Watch
+from motewatch_proto.v1.records_pb2 import Event, Record, Watch
 from tests.rig.records import event, notice, preview, report
 
 arrivals = st.tuples(st.sampled_from("ab"), st.integers(1, 4), st.booleans())
@@ -54,6 +54,9 @@ def spoilt(record=None, **changes):
     "record",
     [
         spoilt(score=float("nan")),
+        spoilt(angle_deg=float("nan")),
+        Record(id="bad", revision=1, event=Event(corners=[1, 2, 3])),
+        Record(id="bad", revision=1, event=Event(corners=[float("inf")] * 8)),
         spoilt(duration_s=1e300),
         spoilt(frame_width_px=2**32 - 1),
         spoilt(time_us=2**62),

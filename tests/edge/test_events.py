@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from motewatch_edge.cameras.health import PictureHealth
 from motewatch_edge.detection.detections import Detections
 from motewatch_edge.detection.judge import Result
+from motewatch_edge.detection.model import Model
 from motewatch_edge.events import samples
 from motewatch_edge.events.builder import EventBuilder
 from motewatch_edge.events.rules import Rules
@@ -19,19 +20,20 @@ from motewatch_edge.stacks.stacker import Stack
 from motewatch_edge.tracking.tracker import Tracker
 from motewatch_edge.video.frame import Frame
 from motewatch_proto.pictures import PICTURES, pictures_of
+from tests.rig import models
 
 EPOCH_S = 1_800_000_000
 LEFT, RIGHT = ([[x, 0], [x + 0.5, 0], [x + 0.5, 1], [x, 1]] for x in (0, 0.5))
 
 
-def watch(model, positions, duration_s, rules=None, builder=None):
+def watch(model, positions, duration_s, rules=None, builder=None, class_at=lambda _: 0):
     """The records for 4 px objects that are at `positions(time_s)` in a 400x200 picture."""
     builder, tracker, records = builder or EventBuilder("gate", uuid.uuid4()), Tracker((400, 200)), []
     for index in range(round(10 * duration_s)):
         time_s, picture = index / 10, np.full((200, 400), 60, np.uint8)
         for x, y in positions(time_s):
             picture[round(y) - 2 : round(y) + 2, round(x) - 2 : round(x) + 2] = 250 - 40 * (index % 2)
-        rows = np.array([[x - 2, y - 2, x + 2, y + 2, 0.95, 0] for x, y in positions(time_s)])
+        rows = np.array([[x - 2, y - 2, x + 2, y + 2, 0.95, class_at(time_s)] for x, y in positions(time_s)])
         found = tracker.update(Detections.from_rows(rows), time_s, 0.5)
         result = Result(index, found, tracker.confirmed(), found, Frame.from_array(picture, time_s))
         records += builder.update(
@@ -158,3 +160,10 @@ def test_a_frozen_or_covered_picture_is_noticed_and_dusk_is_not():
     assert after(8, lambda _: 20 + view / 30 + noise())[::15] == ["ok", "covered"]
     assert after(2, lambda _: view + noise())[-1] == "ok"
     assert set(after(1800, lambda step: view * 0.08 ** (step / 3600) + noise())) == {"ok"}
+
+
+def test_an_events_class_is_the_one_that_most_of_its_track_favours(tmp_path):
+    model = Model(models.relabelled(tmp_path / "m.onnx", classes=["bird", "drone" * 40]))
+    first, *_, last = watch(model, walker, 9, class_at=lambda time_s: 2 < time_s < 4.5)
+    assert (first.event.class_name, last.event.class_name) == ("bird", ("drone" * 40)[:128])
+    assert not last.event.HasField("angle_deg")

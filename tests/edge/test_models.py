@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import motewatch
+from motewatch_edge.detection.detections import Detections
 from motewatch_edge.detection.model import SHIPPED_MODEL, Model
-from motewatch_edge.detection.session import open_session
 from motewatch_edge.errors import ModelError
 from motewatch_edge.video.recordings import open_recording
 from tests.rig import models
@@ -50,39 +50,49 @@ def letterboxed(picture, shape_hw):
 
 
 def as_ultralytics_predicts(path, picture, shape_hw):
-    """By its predictor's own steps. The predictor itself also imports torchvision, which not every PyTorch can."""
-    from ultralytics.utils.nms import non_max_suppression
-    from ultralytics.utils.ops import scale_boxes
+    from ultralytics import YOLO
 
-    (output,) = open_session(path.read_bytes(), path, "cpu", 1).run(None, {"images": letterboxed(picture, shape_hw)})
-    (rows,) = non_max_suppression(torch.from_numpy(output), 0.01, 0.7, max_time_img=60)
-    rows[:, :4] = scale_boxes(shape_hw, rows[:, :4], picture.shape)
-    return rows.numpy()
+    (result,) = YOLO(path).predict(picture, imgsz=shape_hw, conf=0.01, verbose=False)
+    if result.obb is None:
+        return Detections.from_rows(result.boxes.data.numpy())
+    x, y, width, height, radians, score, class_id = result.obb.data.numpy().T
+    box = x - width / 2, y - height / 2, x + width / 2, y + height / 2
+    found = Detections.from_rows(np.column_stack([*box, score, class_id, np.degrees(radians)]))
+    assert found.xyxy == pytest.approx(result.obb.xyxy.numpy(), abs=0.01)
+    return found
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("architecture", "dynamic"), [("yolov8n.yaml", False), ("yolov8n.yaml", True), ("yolo26n.yaml", False)]
+    ("architecture", "options"),
+    [
+        ("yolov8n.yaml", {}),
+        ("yolov8n.yaml", {"dynamic": True}),
+        ("yolo26n.yaml", {}),
+        ("yolov8n-obb.yaml", {}),
+        ("yolov8n-obb.yaml", {"nms": True, "conf": 0.01}),
+    ],
 )
-def test_a_stock_export_gives_the_boxes_that_ultralytics_gives(architecture, dynamic, tmp_path, monkeypatch, clip):
+def test_a_stock_export_gives_the_boxes_that_ultralytics_gives(architecture, options, tmp_path, monkeypatch, clip):
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
     stock, picture = yolo(architecture, tmp_path), next(iter(open_recording(clip.path))).bgr()
     # Random weights give one score everywhere, until the norms have seen a picture.
     for norm in stock.model.modules():
         norm.momentum = 1.0
-    shape_hw = (224, 384) if dynamic else (320, 320)
+    shape_hw = (224, 384) if "dynamic" in options else (448, 448) if "obb" in architecture else (320, 320)
     stock.model.train()(torch.from_numpy(letterboxed(picture, shape_hw)))
     for name, weights in stock.model.named_parameters():
         if "cv3" in name and name.endswith(".2.bias"):
             weights.data.fill_(-3)
-    path = tmp_path / stock.export(format="onnx", imgsz=320, dynamic=dynamic, simplify=False)
+    path = tmp_path / stock.export(format="onnx", imgsz=max(shape_hw), simplify=False, **options)
     cv2.imwrite("a.png", picture)
     theirs = as_ultralytics_predicts(path, picture, shape_hw)
-    theirs = theirs[(theirs[:, 2:4] - theirs[:, :2] > 0.1).all(axis=1)]
+    theirs = theirs[(theirs.size_wh > 0.1).all(axis=1)]
     (result,) = motewatch.detect("a.png", model=path, conf=0.01)
-    ours = result.detections
     assert len(theirs) > 20
-    assert np.column_stack([ours.xyxy, 100 * ours.score, ours.class_id])[:20] == pytest.approx(
-        theirs[:20] * (1, 1, 1, 1, 100, 1), abs=0.05
+    ours, theirs = (
+        np.column_stack([some.outline.reshape(-1, 8), 100 * some.score, some.class_id])[:20]
+        for some in (result.detections, theirs)
     )
+    assert ours == pytest.approx(theirs, abs=0.05)

@@ -83,9 +83,6 @@ class Model:
         """One pass of the network, unchecked. The planes' sides are multiples of the stack's `size_multiple`."""
         return self._network(planes)
 
-    def network(self, stack: Stack) -> Floats:
-        return self.outputs(stack.planes)[0]
-
     def rows(self, stack: Stack) -> Floats:
         """For the whole frame, scaled and tiled as the model asks."""
         whole_px, larger = self._larger or (_ZOOMED_TILING.tile_px if self.metadata.zoom else math.inf, _ZOOMED_TILING)

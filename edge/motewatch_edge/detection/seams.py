@@ -10,11 +10,13 @@ import cv2
 import numpy as np
 
 from motewatch_edge.arrays import Floats, Ints, Mask
-from motewatch_edge.detection.geometry import area, bounds, outline, shared_area, turned
+from motewatch_edge.detection.geometry import bounds, outline, shared_area, turned
 
 _SAME_IOU = 0.3
 _SAME_IOU_ACROSS_CLASSES = 0.6
 _INSIDE = 0.5
+_SLACK_PX = 1
+"""Boxes are compared a little larger than they are, since two that are a pixel wide may well miss each other."""
 _CUT_PX = 4
 """A box that ends this near to its tile's edge may be a piece of something."""
 _CREDIBLE = 0.25
@@ -25,10 +27,10 @@ _OUTWARD = np.array([-1, -1, 1, 1])
 def merged(found: Sequence[Floats], tiles: Ints) -> Floats:
     """Takes each tile's rows, in the picture's pixels, and each tile's left, top, right and bottom."""
     rows, owner = np.concatenate(found), np.repeat(np.arange(len(tiles)), list(map(len, found)))
-    corners = turned(rows[:, :4], rows[:, 6]) if rows.shape[1] > 6 else outline(rows[:, :4])
+    corners, loose = _corners(rows, 0), _corners(rows, _SLACK_PX)
     xyxy = bounds(corners).clip(0, np.tile(tiles[:, 2:].max(axis=0), 2))
-    pairs = np.concatenate([np.empty((0, 2), int), *_touching(xyxy, owner, tiles)])
-    likeness = _likeness(rows[pairs], corners[pairs], xyxy[pairs], tiles[owner[pairs]])
+    pairs = np.concatenate([np.empty((0, 2), int), *_touching(bounds(loose), owner, tiles)])
+    likeness = _likeness(rows[pairs], loose[pairs], xyxy[pairs], tiles[owner[pairs]])
     order = np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness)]
     groups = _grouped(pairs[order], owner)
 
@@ -37,6 +39,11 @@ def merged(found: Sequence[Floats], tiles: Ints) -> Floats:
     order = np.lexsort((-rows[:, 4], groups))
     order = order[rows[order, 4] >= _CREDIBLE * best[groups[order]]]
     return _one_each(rows[order], corners[order], xyxy[order], tiles[owner[order]], groups[order])
+
+
+def _corners(rows: Floats, more_px: float) -> Floats:
+    xyxy = rows[:, :4] + more_px * _OUTWARD
+    return turned(xyxy, rows[:, 6]) if rows.shape[1] > 6 else outline(xyxy)
 
 
 def _one_each(rows: Floats, corners: Floats, xyxy: Floats, tiles: Ints, groups: Ints) -> Floats:
@@ -104,12 +111,14 @@ def _stitched(rows: Floats, corners: Floats, tiles: Ints) -> Floats:
     """One row round the pieces of an object that no tile saw whole, with the first's score and class."""
     if rows.shape[1] == 6:
         return np.array([*rows[:, :2].min(axis=0), *rows[:, 2:4].max(axis=0), *rows[0, 4:]])
-    # The box of a small piece may point anywhere, so a piece that adds nothing to the larger ones is left out.
-    order = np.argsort(-area(corners), kind="stable")
-    known = shared_area(corners[order, None], outline(tiles[order])[None])
-    needed = np.tril(known, -1).max(axis=1) < np.diag(known) - 1e-3
-    origin_xy = corners[0, 0]
-    points = (corners[order[needed]] - origin_xy).reshape(-1, 2).astype(np.float32)
+    # The box of a piece that grazes its tile's edge may point anywhere. So those that lie deepest in their tiles come
+    # first, and the others have a say only where the tiles before theirs do not reach.
+    order = np.argsort(((np.tile(corners.mean(axis=1), 2) - tiles) * _OUTWARD).max(axis=1), kind="stable")
+    points, tiles, origin_xy = corners[order, :, None], tiles[order], corners[0, 0]
+    seen = ((points >= tiles[:, :2]) & (points <= tiles[:, 2:])).all(axis=3) & np.tri(len(order), k=-1, dtype=bool)[
+        :, None
+    ]
+    points = (points[~seen.any(axis=2)] - origin_xy).astype(np.float32)
     centre_xy, size_wh, degrees = map(np.array, cv2.minAreaRect(points))
     return np.array(
         [*origin_xy + centre_xy - size_wh / 2, *origin_xy + centre_xy + size_wh / 2, *rows[0, 4:6], degrees]
