@@ -1,0 +1,1 @@
+"""YOLC: a centre-heatmap detector on HRNet, for crowded aerial stills."""
