@@ -18,8 +18,8 @@ ARCHITECTURES: dict[Scale, str] = {
 }
 
 
-def hrnet(name: str, planes: int = 3, pretrained: bool = False) -> Any:
+def hrnet(name: str, pretrained: bool = False) -> Any:
     """It gives its four branches, at strides 4 to 32. Only `pretrained` uses the network."""
     return timm.create_model(
-        name, pretrained, in_chans=planes, features_only=True, feature_location="", out_indices=(1, 2, 3, 4)
+        name, pretrained, features_only=True, feature_location="", out_indices=(1, 2, 3, 4)
     )
