@@ -1,8 +1,10 @@
 """From a trained network to the file that the edge runs."""
 
 import copy
+import io
 import logging
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -90,19 +92,19 @@ def check_agreement(network: nn.Module, model: Model) -> None:
 
 def _trace(network: nn.Module, metadata: ModelMetadata) -> onnx.ModelProto:
     names, multiple = metadata.stack.plane_names, metadata.stack.size_multiple
-    sides = {2: multiple * torch.export.Dim("rows", min=1), 3: multiple * torch.export.Dim("columns", min=1)}
+    planes, outputs = _tensors(_example(metadata, _TRACED_WH)), ["boxes", "heat"] if metadata.zoom else ["boxes"]
+    write = partial(torch.onnx.export, network, planes, input_names=names, output_names=outputs, verbose=False)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            network,
-            _tensors(_example(metadata, _TRACED_WH)),
-            input_names=names,
-            output_names=["boxes", "heat"] if metadata.zoom else ["boxes"],
-            dynamic_shapes=((sides,) * len(names),),
-            verbose=False,
-        )
-    assert program is not None
-    graph: onnx.ModelProto = program.model_proto
+        if getattr(network, "traceable", False):  # The older exporter takes a twelfth of the time.
+            axes = {name: {2: "height", 3: "width"} for name in names}
+            write(file := io.BytesIO(), dynamo=False, dynamic_axes=axes, opset_version=18)  # type: ignore[arg-type]
+            graph = onnx.load_model_from_string(file.getvalue())
+        else:
+            sides = {2: multiple * torch.export.Dim("rows", min=1), 3: multiple * torch.export.Dim("columns", min=1)}
+            program = write(dynamic_shapes=((sides,) * len(names),))
+            assert program is not None
+            graph = program.model_proto
     # The exporter notes each node's source line, with the paths of the machine that it ran on.
     for part in (graph.graph, *graph.graph.node, *graph.graph.value_info, *graph.graph.input, *graph.graph.output):
         part.ClearField("metadata_props")

@@ -18,6 +18,7 @@ from motewatch_trainer.augment.loaders import STRIDE_PX
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.families import Blueprint, find_family
 from motewatch_trainer.models.yolo_transfer import FIRST_LAYER, SCALES, has_stride_4
+from motewatch_trainer.training.hrnet_weights import is_hrnet, read_hrnet
 from motewatch_trainer.training.settings import USUAL_TILE_PX, tiling_of
 from motewatch_trainer.training.weights import SHIPPED_WEIGHTS, Weights, read_weights
 
@@ -35,10 +36,12 @@ def find_weights(name: str, url: str) -> Weights | None:
         return None
     if name == "mote":
         return read_weights(SHIPPED_WEIGHTS)
+    if is_hrnet(name):
+        return read_hrnet(name)
     if not path.exists():
         if not (named := re.fullmatch(r"(yolov8[nsmlx](?:-obb)?)(\.pt)?", name.lower())):
             raise TrainingError(
-                f"{name}: no such weights. Give a file, a run's folder, mote, or yolov8n to yolov8x, or -obb."
+                f"{name}: no such weights. Give a file, a run's folder, mote, yolov8n to yolov8x, or -obb, or an HRNet."
             )
         path = _fetched(f"{url.rstrip('/')}/{named[1]}.pt")
     return open_weights(path)

@@ -43,7 +43,7 @@ FAMILY_SETTINGS = {
         "boxes",
         "stock_rules",
     },
-    "yolc": _ON_PICTURES,
+    "yolc": _ON_PICTURES - {"augmentation", "tile_px"} | {"zoom_crops"},
 }
 """Those that mean nothing to a family that does not list them."""
 
@@ -149,6 +149,9 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     """The memory for decoded stacks, shared among the workers and the datasets."""
     weights_url: str = "https://github.com/ultralytics/assets/releases/download/v8.3.0"
     """Where weights that are asked for by name are fetched from."""
+
+    zoom_crops: int = Field(1, ge=0, le=16)
+    """How many clusters of objects get a second, closer look. With 0 there is no zoom, in training or after it."""
 
     @field_validator("data", mode="before")
     @classmethod

@@ -46,8 +46,12 @@ _MOONNET = _STILLS | {
     "reuse": 2,
 }
 _YOLC = _STILLS | {
+    "scale": "x",
     "size": 1024,
     "batch": 2,
+    "loader": "whole",
+    "flip_chance": 0.5,
+    "reuse": 2,
     "epochs": 50,
     "optimiser": "sgd",
     "learning_rate": 0.0025,

@@ -36,19 +36,26 @@ class Neck(nn.Module):
         return blended
 
 
-class HeatHead(nn.Sequential):
+class HeatHead(nn.Module):
     """Logits for each class at each pixel. The last layer is decoupled: a class reads only its own channels."""
 
+    own: Tensor
+
     def __init__(self, width: int, classes: int) -> None:
+        super().__init__()
         channels = _CHANNELS_PER_CLASS * classes
-        super().__init__(
+        self.features = nn.Sequential(
             _normed(nn.Conv2d(width, channels, 1, bias=False)),
             _normed(_doubling(channels)),
             _normed(_doubling(channels)),
-            last := nn.Conv2d(channels, classes, 1, groups=classes),
         )
-        assert last.bias is not None
-        nn.init.constant_(last.bias, torch.tensor(_FIRST_HEAT).logit().item())
+        self.weight = nn.Parameter(torch.empty(classes, _CHANNELS_PER_CLASS).uniform_(-0.5, 0.5))
+        self.bias = nn.Parameter(torch.full((classes,), _FIRST_HEAT).logit())
+        self.register_buffer("own", torch.eye(classes)[..., None], persistent=False)
+
+    def forward(self, neck: Tensor) -> Tensor:
+        # A convolution grouped by class, written out with its zeros, which takes less than half the time.
+        return F.conv2d(self.features(neck), (self.own * self.weight).flatten(1)[..., None, None], self.bias)
 
 
 def _doubling(channels: int) -> nn.ConvTranspose2d:

@@ -36,8 +36,8 @@ def focal(logits: Tensor, target: Tensor, excused: Tensor) -> Tensor:
     """CenterNet's, summed. A centre should be 1, and the pixels round it are blamed less the nearer they are."""
     centres = logits[target == 1]
     blame = (1 - target).square_().square_().masked_fill_(excused, 0)
-    missed = F.softplus(-centres) * torch.sigmoid(-centres).square()
-    return missed.sum() + (F.softplus(logits) * logits.sigmoid().square() * blame).sum()
+    missed = F.logsigmoid(centres) * torch.sigmoid(-centres).square()
+    return -missed.sum() - (F.logsigmoid(-logits) * logits.sigmoid().square() * blame).sum()
 
 
 def gwd(boxes: Tensor, wanted: Tensor) -> Tensor:
