@@ -29,7 +29,7 @@ def read_hrnet(name: str) -> Weights:
     from motewatch_trainer.families.yolc import STACK
 
     state = _from_file(Path(name)) if Path(name).exists() else _fetched(name.lower())
-    facts = {"name": "HRNet", "family": "yolc", "scale": _scale(name, state), "stack": STACK, "classes": ("object",)}
+    facts = {"name": "HRNet", "family": "yolc", "scale": scale_of(name, state), "stack": STACK, "classes": ("object",)}
     blueprint = Blueprint.model_validate(facts | {"threshold": find_family("yolc").threshold})
     return Weights(blueprint, {f"backbone.{key}": value for key, value in state.items()})
 
@@ -57,7 +57,7 @@ def _from_file(path: Path) -> State:
     return dict(state)
 
 
-def _scale(name: str, state: State) -> Scale:
+def scale_of(name: str, state: State) -> Scale:
     """By the finest branch's width, and the number of modules in the last stage."""
     from motewatch_trainer.models.yolc.hrnet import ARCHITECTURES
 

@@ -20,6 +20,4 @@ ARCHITECTURES: dict[Scale, str] = {
 
 def hrnet(name: str, pretrained: bool = False) -> Any:
     """It gives its four branches, at strides 4 to 32. Only `pretrained` uses the network."""
-    return timm.create_model(
-        name, pretrained, features_only=True, feature_location="", out_indices=(1, 2, 3, 4)
-    )
+    return timm.create_model(name, pretrained, features_only=True, feature_location="", out_indices=(1, 2, 3, 4))
