@@ -114,9 +114,13 @@ def test_the_neck_and_the_heat_head_equal_the_papers_slower_forms():
     joined = torch.cat([F.interpolate(branch, (16, 24), mode="bilinear") for branch in branches], dim=1)
     features = neck.blend(F.conv2d(joined, torch.cat([share.weight for share in neck.shares], dim=1)))
     torch.testing.assert_close(neck(branches), features)
-    grouped = F.conv2d(head.features(features), head.weight[..., None, None], head.bias, groups=3)
-    assert grouped.shape == (2, 3, 64, 96)
-    torch.testing.assert_close(head(features), grouped)
+    for weights in head.parameters():
+        torch.nn.init.normal_(weights, std=0.3)
+    for training in (True, False):
+        doubled = head.train(training).second(head.first(head.narrow(features)))
+        grouped = F.conv2d(doubled, head.weight[..., None, None], head.bias, groups=3)
+        assert grouped.shape == (2, 3, 64, 96)
+        torch.testing.assert_close(head(features), grouped)
 
 
 @given(st.floats(1, 500), st.floats(1, 500))
@@ -186,15 +190,15 @@ def test_training_zooms_in_on_the_crowd_and_not_on_the_stray():
 @pytest.mark.parametrize(("crops", "enlarged"), [(1, 0.5), (0, 0)])
 def test_labels_follow_their_objects_and_half_of_the_pictures_are_enlarged(crops, enlarged):
     source = sample(0)
-    planes, truth = ClusterLoader(256, Zoom(crops=crops), 0.5).batch(np.random.default_rng(0), lambda: source, 100)
-    assert planes.shape == (100, 3, 160, 256)
+    planes, truth = ClusterLoader(256, Zoom(crops=crops), 0.5).batch(np.random.default_rng(0), lambda: source, 300)
+    assert planes.shape == (300, 3, 160, 256)
     for picture, labels in zip(planes, truth, strict=True):
         whole = labels[labels.counted]
         for (left, top, right, bottom), class_id in zip(np.rint(whole.xyxy).astype(int), whole.class_id, strict=True):
             inner = picture[0, top + 2 : bottom - 2, left + 2 : right - 2]
             assert (inner < 40 if class_id else inner > 170).all()
     longest = [labels.size_wh.max() for labels in truth if labels.counted.any()]
-    assert np.mean(np.greater(longest, 24.5)) == pytest.approx(enlarged, abs=0.15)
+    assert np.mean(np.greater(longest, 24.5)) == pytest.approx(enlarged, abs=0.1)
 
 
 def test_the_variants_are_the_papers(data):

@@ -13,7 +13,7 @@ _FIRST_HEAT = 0.005
 _FIRST_HALF_SIDE = 2.0
 
 
-def _normed(layer: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
+def _normed(layer: nn.Conv2d) -> nn.Sequential:
     return nn.Sequential(layer, nn.BatchNorm2d(layer.out_channels), nn.ReLU(inplace=True))
 
 
@@ -36,6 +36,41 @@ class Neck(nn.Module):
         return blended
 
 
+class Doubling(nn.Module):
+    """A 4x4 transposed convolution of stride 2, with its norm and activation."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.channels, ramp = channels, torch.tensor([1, 3, 3, 1]) / 4
+        # It starts as bilinear upsampling. A random start draws a chequerboard, full of local maxima.
+        self.weight = nn.Parameter(torch.eye(channels)[..., None, None] * ramp.outer(ramp))
+        self.norm = nn.BatchNorm2d(channels)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return F.relu_(self.norm(F.conv_transpose2d(features, self.weight, stride=2, padding=1)))
+
+    def phases(self, features: Tensor) -> Tensor:
+        """For inference: the same numbers by a plain 2x2 convolution, as four channels each, for `_interleaved`.
+
+        ONNX Runtime's transposed convolutions would take as long as all the rest of the network.
+        """
+        norm, channels = self.norm, self.channels
+        assert norm.running_mean is not None
+        assert norm.running_var is not None
+        gain = norm.weight / (norm.running_var + norm.eps).sqrt()
+        taps = (self.weight * gain[:, None, None]).reshape(channels, channels, 2, 2, 2, 2).flip(2, 4)
+        kernel = taps.permute(1, 3, 5, 0, 2, 4).reshape(4 * channels, channels, 2, 2)
+        return F.conv2d(features, kernel, _fourfold(norm.bias - norm.running_mean * gain), padding=1).relu()
+
+
+def _fourfold(bias: Tensor) -> Tensor:
+    return torch.stack([bias] * 4, dim=1).flatten()
+
+
+def _interleaved(phases: Tensor) -> Tensor:
+    return F.pixel_shuffle(phases, 2)[:, :, 1:-1, 1:-1]
+
+
 class HeatHead(nn.Module):
     """Logits for each class at each pixel. The last layer is decoupled: a class reads only its own channels."""
 
@@ -44,26 +79,20 @@ class HeatHead(nn.Module):
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
         channels = _CHANNELS_PER_CLASS * classes
-        self.features = nn.Sequential(
-            _normed(nn.Conv2d(width, channels, 1, bias=False)),
-            _normed(_doubling(channels)),
-            _normed(_doubling(channels)),
-        )
+        self.narrow = _normed(nn.Conv2d(width, channels, 1, bias=False))
+        self.first, self.second = Doubling(channels), Doubling(channels)
         self.weight = nn.Parameter(torch.empty(classes, _CHANNELS_PER_CLASS).uniform_(-0.5, 0.5))
         self.bias = nn.Parameter(torch.full((classes,), _FIRST_HEAT).logit())
         self.register_buffer("own", torch.eye(classes)[..., None], persistent=False)
 
     def forward(self, neck: Tensor) -> Tensor:
         # A convolution grouped by class, written out with its zeros, which takes less than half the time.
-        return F.conv2d(self.features(neck), (self.own * self.weight).flatten(1)[..., None, None], self.bias)
-
-
-def _doubling(channels: int) -> nn.ConvTranspose2d:
-    """It starts as bilinear upsampling. A random start draws a chequerboard, whose every square is a local maximum."""
-    layer, ramp = nn.ConvTranspose2d(channels, channels, 4, 2, 1, bias=False), torch.tensor([1, 3, 3, 1]) / 4
-    with torch.no_grad():
-        layer.weight.copy_(torch.eye(channels)[..., None, None] * ramp.outer(ramp))
-    return layer
+        features, kernel = self.narrow(neck), (self.own * self.weight).flatten(1)
+        if self.training:
+            return F.conv2d(self.second(self.first(features)), kernel[..., None, None], self.bias)
+        phases = self.second.phases(_interleaved(self.first.phases(features)))
+        kernel = (kernel[:, None, :, None] * torch.eye(4, device=kernel.device)[:, None]).flatten(2).flatten(0, 1)
+        return _interleaved(F.conv2d(phases, kernel[..., None, None], _fourfold(self.bias)))
 
 
 class BoxHead(nn.Module):
