@@ -9,6 +9,7 @@ import numpy as np
 from motewatch_edge.arrays import Image
 from motewatch_edge.detection.detections import NO_TRACK, Detections
 from motewatch_edge.detection.model import Model
+from motewatch_edge.stacks.poses import AT_REST
 from motewatch_edge.stacks.stacker import Stack
 from motewatch_edge.tracking.tracker import Tracker
 from motewatch_edge.video.frame import Frame
@@ -52,6 +53,7 @@ class Judge:
         self._tracker = Tracker()
         self._take = 0
         self._index = -1
+        self._pose = AT_REST
 
     def __call__(self, model: Model, stack: Stack) -> Result:
         return self.weigh(self.detect(model, stack), stack, model.metadata.threshold)
@@ -65,6 +67,9 @@ class Judge:
         if stack.take != self._take:
             self._take = stack.take
             self._tracker.restart(stack.frame.size_wh)
+        elif stack.pose is not self._pose:
+            self._tracker.follow_camera(self._pose.to(stack.pose))
+        self._pose = stack.pose
         if stack.still:
             # Looks alone may be reported, but they are no evidence that anything moves.
             self._tracker.update(_NOTHING, stack.frame.time_s, threshold)

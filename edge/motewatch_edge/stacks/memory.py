@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from motewatch_edge.arrays import Floats, Image
+from motewatch_edge.stacks.poses import Pose, aligned
 
 SAMPLE_INTERVAL_S = 0.245  # Four a second, with room for rounded timestamps.
 RESTLESSNESS_GAIN = 6
@@ -21,21 +22,26 @@ class Memory:
     Both are replaced, never changed in place, so a stack can keep them.
     """
 
-    def __init__(self, time_constant_s: float, luma: Image, time_s: float) -> None:
+    def __init__(self, time_constant_s: float, luma: Image, time_s: float, pose: Pose) -> None:
         self.background = luma
         self.restlessness: Image = np.full_like(luma, UNKNOWN)
         self._time_constant_s = time_constant_s
-        self._last, self._last_s = luma, time_s
+        self._last, self._last_s, self._pose = luma, time_s, pose
         self._samples = 1
         self._means: tuple[Floats, Floats] | None = None
 
-    def update(self, luma: Image, time_s: float) -> None:
+    def update(self, luma: Image, time_s: float, pose: Pose) -> None:
         elapsed_s = time_s - self._last_s
         if elapsed_s < SAMPLE_INTERVAL_S:
             return
         if self._means is None:
             self._means = self._last.astype(np.float32), np.zeros(luma.shape, np.float32)
         picture, change = self._means
+        if pose is not self._pose:
+            usual = np.full_like(change, change[::8, ::8].mean())
+            picture = aligned(picture, self._pose, pose, luma.astype(np.float32))
+            change = aligned(change, self._pose, pose, usual)
+            self._means, self._last = (picture, change), aligned(self._last, self._pose, pose, luma)
         # A young memory is a plain mean, so that its first frame weighs no more than the others.
         weight = -math.expm1(-elapsed_s / self._time_constant_s)
         cv2.accumulateWeighted(cv2.absdiff(luma, self._last), change, max(weight, 1 / self._samples))
@@ -43,4 +49,11 @@ class Memory:
         cv2.accumulateWeighted(luma, picture, max(weight, 1 / self._samples))
         self.background = cv2.convertScaleAbs(picture)
         self.restlessness = cv2.convertScaleAbs(change, alpha=RESTLESSNESS_GAIN)
-        self._last, self._last_s = luma, time_s
+        self._last, self._last_s, self._pose = luma, time_s, pose
+
+    def seen_from(self, pose: Pose, luma: Image) -> list[Image]:
+        """Both planes, for a frame of that pose. Where they do not reach, that frame is taken to be usual."""
+        if pose is self._pose:
+            return [self.background, self.restlessness]
+        usual = np.full_like(luma, self.restlessness[::8, ::8].mean())
+        return [aligned(self.background, self._pose, pose, luma), aligned(self.restlessness, self._pose, pose, usual)]

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,6 +14,8 @@ import numpy as np
 from motewatch_edge.arrays import Image
 from motewatch_edge.errors import SourceError
 from motewatch_edge.stacks.memory import Memory
+from motewatch_edge.stacks.odometry import Odometry
+from motewatch_edge.stacks.poses import AT_REST, Pose, aligned
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_edge.video.frame import Frame
 
@@ -36,20 +39,30 @@ class Stack:
     """Changes with the size of the picture and at each flush: tracks do not carry over from one take to the next."""
     still: bool
     """No other frame belongs with this one."""
+    pose: Pose = AT_REST
+    """Where the camera pointed. Every plane is seen from there."""
+
+
+class _Shot(NamedTuple):
+    planes: tuple[Image, ...]
+    luma: Image
+    pose: Pose
 
 
 class Stacker:
     """Takes frames in order of time, and gives back each one's stack once its look-ahead has arrived.
 
+    If the camera moves, the other frames and the memory are aligned with the frame that is judged.
     It starts afresh at a change of size, at a gap much longer than the interval before it, on both sides of a damaged
     frame, and when most of the picture changes at once, as it does when a camera switches between day and night.
     """
 
     def __init__(self, spec: StackSpec) -> None:
         self._spec = spec
-        self._waiting: deque[Frame] = deque()
+        self._waiting: deque[tuple[Frame, _Shot]] = deque()
         self._times_s: list[float] = []
-        self._pictures: list[tuple[Image, ...]] = []
+        self._pictures: list[_Shot] = []
+        self._odometry = Odometry()
         self._memory: Memory | None = None
         self._size_wh = (0, 0)
         self._interval_s = math.inf
@@ -97,6 +110,7 @@ class Stacker:
             frame.size_wh != self._size_wh
             or frame.damaged
             or after_damage
+            or self._odometry.adrift
             or frame.time_s - last_s > max(MIN_GAP_S, 5 * self._interval_s)
             or bool(np.count_nonzero(cv2.absdiff(before, self._thumbnail) > CUT_LEVELS) > 0.6 * before.size)
         )
@@ -107,27 +121,36 @@ class Stacker:
             frame = replace(frame, luma=luma[: frame.size_wh[1], : frame.size_wh[0]])  # One copy waits, not two.
         if self._times_s:
             self._interval_s = frame.time_s - self._times_s[-1]
+        else:
+            self._odometry.restart()
+        # A model that sees one frame at a time has nothing to align.
+        lone = len(self._spec.offsets_s) == 1 and not self._spec.memory_s
+        pose = self._odometry.pose if lone else self._odometry.update(frame.luma, frame.time_s)
         if self._memory:
-            self._memory.update(luma, frame.time_s)
+            self._memory.update(luma, frame.time_s, pose)
         elif self._spec.memory_s:
-            self._memory = Memory(self._spec.memory_s, luma, frame.time_s)
+            self._memory = Memory(self._spec.memory_s, luma, frame.time_s, pose)
         self._times_s.append(frame.time_s)
         planes = cv2.split(frame.bgr())[::-1] if self._spec.colour == "rgb" else (luma,)
-        self._pictures.append(tuple(map(self._spec.extended, planes)))
-        self._waiting.append(frame)
+        self._pictures.append(shot := _Shot(tuple(map(self._spec.extended, planes)), luma, pose))
+        self._waiting.append((frame, shot))
 
     def _finish(self, before_s: float) -> list[Stack]:
         stacks = []
-        while self._waiting and (self._waiting[0].time_s <= before_s or len(self._waiting) > MAX_WAITING):
-            frame = self._waiting.popleft()
-            planes = [plane for offset_s in self._spec.offsets_s for plane in self._picture(frame.time_s, offset_s)]
+        while self._waiting and (self._waiting[0][0].time_s <= before_s or len(self._waiting) > MAX_WAITING):
+            frame, now = self._waiting.popleft()
+            planes = [
+                aligned(plane, shot.pose, now.pose, own)
+                for shot in (self._picture(frame.time_s, offset_s) for offset_s in self._spec.offsets_s)
+                for plane, own in zip(shot.planes, now.planes, strict=True)
+            ]
             if self._memory:
-                planes += [self._memory.background, self._memory.restlessness]
-            stacks.append(Stack(frame, tuple(planes), self._take, len(self._times_s) == 1))
+                planes += self._memory.seen_from(now.pose, now.luma)
+            stacks.append(Stack(frame, tuple(planes), self._take, len(self._times_s) == 1, now.pose))
             self._forget(frame.time_s)
         return stacks
 
-    def _picture(self, now_s: float, offset_s: float) -> tuple[Image, ...]:
+    def _picture(self, now_s: float, offset_s: float) -> _Shot:
         times_s = self._times_s
         behind_s, ahead_s = now_s - times_s[0], times_s[-1] - now_s
         here_s, there_s = (ahead_s, behind_s) if offset_s > 0 else (behind_s, ahead_s)

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from motewatch_edge.arrays import Floats, Ints, Mask
 from motewatch_edge.detection.detections import NO_TRACK, Detections
+from motewatch_edge.stacks.poses import carried
 from motewatch_edge.tracking import motion
 
 MAX_TRACKS = 1024
@@ -55,6 +56,10 @@ class Tracker:
     def restart(self, size_wh: tuple[int, int]) -> None:
         """End every track, and go on in a picture of this size. Ids are not used again."""
         self._tracks, self._size_wh = self._tracks[:0], size_wh
+
+    def follow_camera(self, homography: Floats) -> None:
+        """Move every track with the scene."""
+        self._tracks["centre_xy"] = carried(self._tracks["centre_xy"], homography)
 
     def update(self, found: Detections, time_s: float, threshold: float) -> Detections:
         """The same detections with track ids, and with scores that weigh in each one's past."""
