@@ -57,6 +57,10 @@ def train(data: Path, out: Path, pictures: int) -> None:
         subprocess.run([*MOTEWATCH, "export", out / PEER_WEIGHTS, "--out", exported], check=True)
 
 
+def picture_of(clip: Clip) -> Image:
+    return next(iter(clip.recording)).bgr()
+
+
 def stack_of(model: Model, image: Image) -> Stack:
     return next(Stacker(model.metadata.stack).run([Frame.from_array(image, 0)]))
 
@@ -85,10 +89,11 @@ def agreeing(ours: Detections, theirs: Detections) -> int:
 
 
 def accuracy(report: Report, out: Path, runs: list[Path], clips: list[Clip]) -> None:
-    predict, images = predictor(out / PEER_WEIGHTS, SCORED_CONF), [cv2.imread(str(clip.media)) for clip in clips]
+    predict, images = predictor(out / PEER_WEIGHTS, SCORED_CONF), list(map(picture_of, clips))
     found = [Findings(np.zeros(len(one), int), one) for one in map(predict, images)]
     peer_ap50 = score("Ultralytics' trainer and predictor", clips, found)
     own = list(csv.DictReader((out / "ultralytics/run/results.csv").read_text().splitlines()))[-1]
+    assert int(own["epoch"]) == EPOCHS, f"The peer's run was cut short. Delete {out / 'ultralytics'}."
     print(f"{'  by its own validator':34} ap {own['metrics/mAP50-95(B)']} ap50 {own['metrics/mAP50(B)']}")
     for run in runs:
         model = Model(run / "model.onnx")
@@ -115,7 +120,7 @@ def cost(run: Path, clips: list[Clip]) -> None:
         network(*torch.zeros(len(model.metadata.stack.plane_names), 1, 1, 640, 640, dtype=torch.uint8))
     times_ms = []
     for clip in clips[::5]:
-        image, started_s = cv2.imread(str(clip.media)), time.perf_counter()
+        image, started_s = picture_of(clip), time.perf_counter()
         model.detect(stack_of(model, image))
         times_ms.append(1000 * (time.perf_counter() - started_s))
     print(

@@ -119,7 +119,7 @@ def _clipped(labels: Labels, low_xy: Floats, high_xy: Floats) -> Labels:
 def _shortened(corners: Floats, low_xy: Floats, high_xy: Floats) -> Floats:
     """Each box less the ends and sides that its window does not show, found on a grid. It keeps its angle."""
     grid_xy = _within(corners, _GRID[None])
-    shown = ((grid_xy >= low_xy[:, None]) & (grid_xy <= high_xy[:, None])).all(axis=2, keepdims=True)
+    shown = np.asarray(((grid_xy >= low_xy[:, None]) & (grid_xy <= high_xy[:, None])).all(axis=2))[..., None]
     shown |= ~shown.any(axis=1, keepdims=True)
     kept = np.hstack([np.where(shown, _GRID, 1).min(axis=1), np.where(shown, _GRID, 0).max(axis=1)])
     return _within(corners, outline((kept + np.array([-0.5, -0.5, 0.5, 0.5]) / _STEPS).clip(0, 1)))

@@ -62,7 +62,7 @@ def _adjusted(own: ModelMetadata, settings: ExportSettings) -> ModelMetadata:
 
 def export(network: nn.Module, metadata: ModelMetadata, path: Path) -> None:
     """Write the file, unless ONNX Runtime and PyTorch disagree on a picture of another shape than was traced."""
-    network = copy.deepcopy(network).cpu().to(memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
+    network = copy.deepcopy(network).cpu().to(memory_format=torch.contiguous_format).eval()
     graph = _trace(network, metadata)
     draft = path.with_suffix(".draft")
     try:
