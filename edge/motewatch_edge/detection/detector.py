@@ -9,7 +9,7 @@ from motewatch_edge.arrays import Image
 from motewatch_edge.detection.judge import Judge, Result
 from motewatch_edge.detection.model import Model
 from motewatch_edge.errors import SourceError
-from motewatch_edge.stacks.stacker import Stacker
+from motewatch_edge.stacks.stacker import Stack, Stacker
 from motewatch_edge.video.frame import Frame
 
 
@@ -34,12 +34,12 @@ class Detector:
 
     def flush(self) -> list[Result]:
         """Return the results of the last frames. The next frame starts a new clip."""
-        results = [self._judge(self.model, stack) for stack in self._stacker.flush()]
+        results = [self._judged(stack) for stack in self._stacker.flush()]
         self._judge = Judge(self._conf)
         return results
 
     def push(self, frame: Frame) -> list[Result]:
-        return [self._judge(self.model, stack) for stack in self._stacker.push(frame)]
+        return [self._judged(stack) for stack in self._stacker.push(frame)]
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Result]:
         """One result for each frame. If the source fails part way, those before the fault come first."""
@@ -50,3 +50,11 @@ class Detector:
             yield from self.flush()
             raise
         yield from self.flush()
+
+    def _judged(self, stack: Stack) -> Result:
+        if not stack.still or stack.frame.damaged:
+            return self._judge(self.model, stack)
+        # No track can make anything of a picture's faint boxes, and a large picture has very many.
+        threshold = self.model.metadata.threshold
+        found = self.model.detect(stack, threshold if self._conf is None else self._conf)
+        return self._judge.weigh(found, stack, threshold)

@@ -1,8 +1,10 @@
 """Upright and oriented boxes. `xyxy` is (n, 4); `corners` is (n, 4, 2), in order round each box."""
 
+from functools import reduce
+
 import numpy as np
 
-from motewatch_edge.arrays import Floats
+from motewatch_edge.arrays import Floats, Mask
 
 _CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
 _PAIRS_AT_ONCE = 2048  # So that the working arrays stay in the processor's cache.
@@ -14,7 +16,15 @@ def outline(xyxy: Floats) -> Floats:
 
 
 def bounds(corners: Floats) -> Floats:
-    return np.hstack([corners.min(axis=1), corners.max(axis=1)])
+    each = np.moveaxis(corners, -2, 0)  # Several times quicker than `min` and `max` along so short an axis.
+    return np.concatenate([reduce(np.minimum, each), reduce(np.maximum, each)], axis=-1)
+
+
+def meet(xyxy: Floats, others: Floats) -> Mask:
+    """Whether upright boxes overlap their counterparts. The two broadcast."""
+    left, top, right, bottom = np.moveaxis(xyxy, -1, 0)
+    near: Mask = (left < others[..., 2]) & (top < others[..., 3]) & (right > others[..., 0]) & (bottom > others[..., 1])
+    return near
 
 
 def turned(xyxy: Floats, degrees: Floats) -> Floats:
@@ -45,8 +55,7 @@ def shared_area(corners: Floats, others: Floats) -> Floats:
 
     Either may run clockwise or not. It is exact also where sides touch or coincide.
     """
-    low_xy = np.maximum(corners.min(axis=-2), others.min(axis=-2))
-    near = (low_xy < np.minimum(corners.max(axis=-2), others.max(axis=-2))).all(axis=-1)
+    near = meet(bounds(corners), bounds(others))
     first, second = (np.broadcast_to(some, (*near.shape, 4, 2))[near].astype(float) for some in (corners, others))
     parts = [slice(at, at + _PAIRS_AT_ONCE) for at in range(0, len(first), _PAIRS_AT_ONCE)]
     shared = np.zeros(near.shape)

@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from motewatch_edge.arrays import Floats, Image
 from motewatch_edge.detection.detections import Detections
 from motewatch_edge.detection.metadata import METADATA_KEY
 from motewatch_edge.detection.native import NativeNetwork, unscaled
+from motewatch_edge.detection.seams import CREDIBLE
 from motewatch_edge.detection.session import open_session
 from motewatch_edge.detection.stock_yolo import StockYolo
 from motewatch_edge.detection.tiles import Tiling, tiled
@@ -83,22 +85,27 @@ class Model:
         """One pass of the network, unchecked. The planes' sides are multiples of the stack's `size_multiple`."""
         return self._network(planes)
 
-    def rows(self, stack: Stack) -> Floats:
+    def rows(self, stack: Stack, least: float = MIN_SCORE) -> Floats:
         """For the whole frame, scaled and tiled as the model asks."""
+        look = partial(self._look, least=max(CREDIBLE * least, MIN_SCORE))
         whole_px, larger = self._larger or (_ZOOMED_TILING.tile_px if self.metadata.zoom else math.inf, _ZOOMED_TILING)
         if self.metadata.tiling or max(stack.frame.size_wh) > whole_px:
-            return tiled(self._look, stack.planes, stack.frame.size_wh, self.metadata.tiling or larger)
-        return unscaled(self._look, stack.planes, self._part_px)
+            return tiled(look, stack.planes, stack.frame.size_wh, self.metadata.tiling or larger)
+        return unscaled(look, stack.planes, self._part_px)
 
-    def detect(self, stack: Stack) -> Detections:
-        """Best first. Upright boxes are cut to the picture; oriented ones stay rectangles, and so may reach past it."""
+    def detect(self, stack: Stack, least: float = MIN_SCORE) -> Detections:
+        """Best first. Upright boxes are cut to the picture; oriented ones stay rectangles, and so may reach past it.
+
+        Scores under `least` are left out, which saves merging them.
+        """
         try:
-            rows = self.rows(stack)
+            rows = self.rows(stack, least)
         except MotewatchError:
             raise
         except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors share no narrower base.
             size, cause = "{}x{}".format(*stack.frame.size_wh), " ".join(str(error).split())[:200]
             raise ModelError(f"{self.path}: the model fails on a {size} frame: {cause}") from None
+        rows = rows[rows[:, 4] >= least]
         found = Detections.from_rows(rows[np.argsort(-rows[:, 4], kind="stable")])
         inside = replace(found, xyxy=found.xyxy.clip(0, stack.frame.size_wh * 2))
         return (inside if found.corners is None else found)[np.flatnonzero((inside.size_wh > 0.1).all(axis=1))]
@@ -114,7 +121,7 @@ class Model:
         except ValidationError as error:
             raise ModelError(f"these tiles cannot be used: {describe(error)}.") from None
 
-    def _look(self, planes: Sequence[Image]) -> Floats:
+    def _look(self, planes: Sequence[Image], least: float) -> Floats:
         """Checked rows, for planes of any size."""
         spec, zoom, columns = self.metadata.stack, self.metadata.zoom, self.metadata.columns
         planes = [spec.extended(plane) for plane in planes]
@@ -123,7 +130,7 @@ class Model:
             raise ModelError(f"{self.path}: the model's output is not rows of {columns} finite numbers.")
         if (rows[:, 4:6] < 0).any() or (rows[:, 4:6] > (1.001, len(self.metadata.classes) - 1)).any():
             raise ModelError(f"{self.path}: the model gives a score or a class that is out of range.")
-        kept: Floats = rows[(rows[:, 4] >= MIN_SCORE) & (rows[:, 2:4] - rows[:, :2] > 0.1).all(axis=1)]
+        kept: Floats = rows[(rows[:, 4] >= least) & (rows[:, 2:4] - rows[:, :2] > 0.1).all(axis=1)]
         return kept
 
     def _try_out(self) -> None:

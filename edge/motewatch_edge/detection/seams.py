@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from motewatch_edge.arrays import Floats, Ints, Mask
-from motewatch_edge.detection.geometry import bounds, outline, shared_area, turned
+from motewatch_edge.arrays import Floats, Ints
+from motewatch_edge.detection.geometry import bounds, meet, outline, shared_area, turned
 
 _SAME_IOU = 0.3
 _SAME_IOU_ACROSS_CLASSES = 0.6
@@ -19,7 +19,7 @@ _SLACK_PX = 1
 """Boxes are compared a little larger than they are, since two that are a pixel wide may well miss each other."""
 _CUT_PX = 4
 """A box that ends this near to its tile's edge may be a piece of something."""
-_CREDIBLE = 0.25
+CREDIBLE = 0.25
 """A box with less than this share of its object's best score has no say in the object's shape."""
 _OUTWARD = np.array([-1, -1, 1, 1])
 
@@ -30,14 +30,14 @@ def merged(found: Sequence[Floats], tiles: Ints) -> Floats:
     corners, loose = _corners(rows, 0), _corners(rows, _SLACK_PX)
     xyxy = bounds(corners).clip(0, np.tile(tiles[:, 2:].max(axis=0), 2))
     pairs = np.concatenate([np.empty((0, 2), int), *_touching(bounds(loose), owner, tiles)])
-    likeness = _likeness(rows[pairs], loose[pairs], xyxy[pairs], tiles[owner[pairs]])
+    likeness = _likeness(pairs, rows, loose, xyxy, owner, tiles)
     order = np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness)]
     groups = _grouped(pairs[order], owner)
 
     best = np.zeros(len(rows))
     np.maximum.at(best, groups, rows[:, 4])
     order = np.lexsort((-rows[:, 4], groups))
-    order = order[rows[order, 4] >= _CREDIBLE * best[groups[order]]]
+    order = order[rows[order, 4] >= CREDIBLE * best[groups[order]]]
     return _one_each(rows[order], corners[order], xyxy[order], tiles[owner[order]], groups[order])
 
 
@@ -65,43 +65,40 @@ def _touching(xyxy: Floats, owner: Ints, tiles: Ints) -> Iterator[Ints]:
     ends = np.searchsorted(owner, np.arange(len(tiles) + 1))
     for tile in np.unique(owner):
         own = np.arange(ends[tile], ends[tile + 1])
-        for other in tile + 1 + np.flatnonzero(_meet(tiles[tile + 1 :], tiles[tile])):
+        for other in tile + 1 + np.flatnonzero(meet(tiles[tile + 1 :], tiles[tile])):
             theirs = np.arange(ends[other], ends[other + 1])
-            ours, theirs = own[_meet(xyxy[own], tiles[other])], theirs[_meet(xyxy[theirs], tiles[tile])]
-            first, second = np.nonzero(_meet(xyxy[ours, None], xyxy[theirs]))
+            ours, theirs = own[meet(xyxy[own], tiles[other])], theirs[meet(xyxy[theirs], tiles[tile])]
+            first, second = np.nonzero(meet(xyxy[ours, None], xyxy[theirs]))
             yield np.column_stack([ours[first], theirs[second]])
 
 
-def _meet(xyxy: Floats, others: Floats) -> Mask:
-    left, top, right, bottom = np.moveaxis(xyxy, -1, 0)
-    meet: Mask = (left < others[..., 2]) & (top < others[..., 3]) & (right > others[..., 0]) & (bottom > others[..., 1])
-    return meet
-
-
-def _likeness(rows: Floats, corners: Floats, xyxy: Floats, tiles: Ints) -> Floats:
+def _likeness(pairs: Ints, rows: Floats, corners: Floats, xyxy: Floats, owner: Ints, tiles: Ints) -> Floats:
     """For pairs of boxes: 0 if they are two objects, and otherwise the more, the surer it is that they are one."""
-    both_saw = outline(np.hstack([tiles[..., :2].max(axis=1), tiles[..., 2:].min(axis=1)]))
-    seen = shared_area(corners, both_saw[:, None])
-    shared = np.minimum(shared_area(corners[:, 0], corners[:, 1]), seen.min(axis=1))
-    iou = shared / (seen.sum(axis=1) - shared).clip(1e-9)
-    sees_further = (tiles[:, ::-1] - tiles) * _OUTWARD > 0
-    cut = (sees_further & ((tiles - xyxy) * _OUTWARD < _CUT_PX)).any(axis=2)
+    # A box has many partners in few tiles, so how it lies towards each of those tiles is worked out once.
+    keys, key_of = np.unique(pairs * len(tiles) + owner[pairs[:, ::-1]], return_inverse=True)
+    box, own, other = (
+        keys // len(tiles),
+        tiles[owner[keys // len(tiles)]] * _OUTWARD,
+        tiles[keys % len(tiles)] * _OUTWARD,
+    )
+    seen = shared_area(corners[box], outline(np.minimum(own, other) * _OUTWARD))[key_of.T]
+    cut = ((other > own) & (own - xyxy[box] * _OUTWARD < _CUT_PX)).any(axis=1)[key_of.T]
+    shared = np.minimum(shared_area(*corners[pairs.T]), seen.min(axis=0))
+    iou = shared / (seen.sum(axis=0) - shared).clip(1e-9)
     # A sliver's box is too rough for its IoU to mean much. So are the upright boxes of a long, slanting object's ends.
-    piece = (cut & (shared[:, None] > _INSIDE * seen)).any(axis=1) | (cut.all(axis=1) & (iou > 0.01))
-    same = np.where(rows[:, 0, 5] == rows[:, 1, 5], piece | (iou > _SAME_IOU), iou > _SAME_IOU_ACROSS_CLASSES)
-    likeness: Floats = same * iou * rows[..., 4].min(axis=1) * np.where(rows[:, 0, 5] == rows[:, 1, 5], 1, 0.5)
+    piece = (cut & (shared > _INSIDE * seen)).any(axis=0) | (cut.all(axis=0) & (iou > 0.01))
+    weight = np.where(np.equal(*rows[pairs.T, 5]), piece | (iou > _SAME_IOU), (iou > _SAME_IOU_ACROSS_CLASSES) / 2)
+    likeness: Floats = weight * iou * rows[pairs.T, 4].min(axis=0)
     return likeness
 
 
 def _grouped(pairs: Ints, owner: Ints) -> Ints:
     """A number for each box that it shares with the others of its object. Earlier pairs are joined first."""
-    tile_of, group_of = owner.tolist(), list(range(len(owner)))
-    members: dict[int, dict[int, int]] = {}
-    for pair in pairs.tolist():
-        kept, lost = (group_of[box] for box in pair)
-        ours, theirs = (members.setdefault(group, {tile_of[group]: group}) for group in (kept, lost))
+    group_of, members = list(range(len(owner))), [{tile: box} for box, tile in enumerate(owner.tolist())]
+    for first, second in pairs.tolist():
+        ours, theirs = members[kept := group_of[first]], members[group_of[second]]
         if ours.keys().isdisjoint(theirs):
-            ours |= members.pop(lost)
+            ours |= theirs
             for box in theirs.values():
                 group_of[box] = kept
     return np.array(group_of, int)

@@ -46,14 +46,14 @@ def _turning(found: Detection) -> dict[str, object]:
 
 
 def _csv(file: TextIO, source: str, classes: Sequence[str], result: Result) -> None:
-    start = (_inert(source), result.index, f"{result.time_s:.4f}")
+    start = (inert(source), result.index, f"{result.time_s:.4f}")
     csv.writer(file, lineterminator="\n").writerows(
         (
             *start,
             found.track_id,
             *(f"{x:.2f}" for x in found.xyxy),
             f"{found.score:.4f}",
-            _inert(classes[found.class_id]),
+            inert(classes[found.class_id]),
             *(f"{x:.2f}" for x in (chain([found.angle_deg], *found.corners) if found.corners else ())),
         )
         for found in result.detections
@@ -67,7 +67,7 @@ def _mot(file: TextIO, source: str, classes: Sequence[str], result: Result) -> N
         file.write(f"{result.index + 1},{track_id},{box},{score:.4f},-1,-1,-1\n")
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
