@@ -81,6 +81,18 @@ def test_the_second_look_neither_doubles_loses_nor_moves_an_object(seed, most):
     assert not (np.array(network.shapes) % 32).any()
 
 
+def test_a_large_crop_is_looked_at_in_parts():
+    plane, network = np.zeros((1280, 1280), np.uint8), Blobs()
+    corners = [(left, left * 9 // 10 // 2 * 2) for left in range(0, 1270, 20)]
+    for left, top in corners:
+        plane[top : top + 8, left : left + 8] = 255
+    rows = zoomed(network, [plane], Zoom(cells=40, factor=2), 32)
+    assert sorted(rows[:, :4].tolist()) == [[left, top, left + 8, top + 8] for left, top in corners]
+    assert len(network.shapes) > 2
+    assert np.max(network.shapes) <= 1280
+    assert (rows[:, 4] > 1).mean() > 0.9
+
+
 def test_an_empty_picture_gets_one_look():
     network = Blobs()
     assert zoomed(network, [np.zeros((64, 64), np.uint8)], Zoom(), 32).shape == (0, 6)

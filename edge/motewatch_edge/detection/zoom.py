@@ -1,6 +1,8 @@
 """YOLC's local scale module: find where objects crowd, enlarge that part, and look again."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise, product
 
 import cv2
 import numpy as np
@@ -14,6 +16,7 @@ Network = Callable[[Sequence[Image]], Sequence[Floats]]
 GRID_WH = (16, 10)
 
 _CONTEXT_PX = 16
+_MOST_ENLARGED_PX = 1200  # So that the second look needs no more memory than the first may.
 
 
 class Zoom(BaseModel, frozen=True, extra="forbid"):
@@ -55,13 +58,22 @@ def zoomed(network: Network, planes: Sequence[Image], zoom: Zoom, size_multiple:
     """
     rows, heat = network(planes)
     size_wh = np.array(planes[0].shape[::-1])
-    for low_xy, high_xy in clusters(heat.reshape(planes[0].shape) > zoom.threshold, zoom).reshape(-1, 2, 2)[::-1]:
+    crops = clusters(heat.reshape(planes[0].shape) > zoom.threshold, zoom)
+    for low_xy, high_xy in (part for crop in crops[::-1] for part in _parts(crop, _MOST_ENLARGED_PX / zoom.factor)):
         window = np.maximum(low_xy - _CONTEXT_PX, 0), np.minimum(high_xy + _CONTEXT_PX, size_wh)
         closer = _closer_look(network, planes, *window, zoom.factor, size_multiple)
         # At the picture's own edge, boxes may overhang.
         limits = np.where(low_xy > 0, low_xy, -np.inf), np.where(high_xy < size_wh, high_xy, np.inf)
         rows = np.concatenate([rows[~_inside(rows, *limits)], closer[_inside(closer, *limits)]])
     return rows
+
+
+def _parts(xyxy: Ints, most_px: float) -> Iterator[Ints]:
+    """The two corners of each of the equal parts that a crop is cut into."""
+    cuts = (
+        np.linspace(low, high, math.ceil((high - low) / most_px) + 1, dtype=int) for low, high in xyxy.reshape(2, 2).T
+    )
+    return (np.transpose(spans) for spans in product(*map(pairwise, cuts)))
 
 
 def _closer_look(

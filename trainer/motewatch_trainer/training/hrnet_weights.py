@@ -42,7 +42,7 @@ def _fetched(name: str) -> State:
     try:
         return dict(hrnet(name, pretrained=True).state_dict())
     except (OSError, RuntimeError) as error:
-        cause = " ".join(str(error).split()).partition(". ")[0].rstrip(".")
+        cause = " ".join(str(error.__cause__ or error).split()).partition(". ")[0].rstrip(".")
         raise TrainingError(f"cannot fetch {name}: {cause}. Give --weights a file, or none.") from None
 
 
