@@ -4,7 +4,6 @@ Videos named on the command line are timed in place of the generated ones.
 """
 
 import os
-import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -17,6 +16,7 @@ import av
 import numpy as np
 
 from benchmarks.footage import FOLDER, footage
+from benchmarks.measuring import measured
 from benchmarks.report import Report
 from motewatch_edge.detection.session import open_session
 from tests.rig.processes import MOTEWATCH
@@ -24,9 +24,6 @@ from tests.rig.yolo import yolo
 
 PEER = FOLDER / "temporal-yolov8n.onnx"
 PEER_SHAPE = (1, 3, 1088, 1920)
-
-# Runs the command, and prints its peak memory. Asked of a child of this large process, the peak would be this one's.
-_MEASURED = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
 
 
 def export_peer() -> None:
@@ -72,26 +69,13 @@ def main() -> None:
     for video in videos:
         peer, (decode, frames) = peer_ms(), decode_ms(video)
         with TemporaryDirectory() as out:
-            command = [
-                sys.executable,
-                "-c",
-                _MEASURED,
-                *MOTEWATCH,
-                "detect",
-                str(video),
-                "--threads",
-                "1",
-                "--out",
-                out,
-            ]
-            start_s = time.perf_counter()
-            peak_kib = int(subprocess.run(command, check=True, capture_output=True).stdout)
-            ours = 1000 * (time.perf_counter() - start_s) / frames
+            taken_s, peak_mb = measured([*MOTEWATCH, "detect", video, "--threads", 1, "--out", out])
+        ours = 1000 * taken_s / frames
         report.note(f"{video.name}: Temporal-YOLOv8n's network, a frame", peer, "ms")
         report.note(f"{video.name}: decoding alone, a frame", decode, "ms")
         report.note(f"{video.name}: detect, start-up included, a frame", ours, "ms")
         report.check(f"{video.name}: as fast as the peer", peer / ours, "times", ">=", 8)
-        report.check(f"{video.name}: peak memory", peak_kib * 1024 / 1e6, "MB", "<", 500)
+        report.check(f"{video.name}: peak memory", peak_mb, "MB", "<", 500)
     report.finish()
 
 
