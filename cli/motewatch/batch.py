@@ -23,6 +23,8 @@ from motewatch_edge.video.pictures import RENDERED, PictureSequence, list_pictur
 from motewatch_edge.video.recordings import DEFAULT_FPS, Recording, open_recording
 from motewatch_edge.video.writer import VideoWriter
 
+_SLOW_PICTURE_BYTES = 2**22
+
 
 class DetectSettings(BaseModel, frozen=True, extra="forbid"):
     sources: tuple[str, ...]
@@ -101,7 +103,8 @@ class Batch:
 
     def _picture(self, source: str, recording: Recording, stem: str, write: Write) -> None:
         classes, drawn = self._model.metadata.classes, ""
-        (result,) = Detector(self._model, self._conf).run(recording)
+        with progress(source, bar=recording.path.stat().st_size > _SLOW_PICTURE_BYTES):
+            (result,) = Detector(self._model, self._conf).run(recording)
         write(result)
         if self._settings.render:
             with draft(path := self._drawing_path(stem + RENDERED)) as part:

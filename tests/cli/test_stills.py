@@ -12,7 +12,8 @@ import motewatch as api
 from motewatch.batch import Batch, DetectSettings
 from motewatch_edge.detection.geometry import area, shared_area
 from motewatch_edge.detection.metadata import ModelMetadata
-from motewatch_edge.video.headers import declared_size
+from motewatch_edge.video.pictures import read_picture
+from motewatch_trainer.datasets.reading import picture_size
 from tests.rig import models
 from tests.rig.processes import motewatch
 from tests.rig.shapes import bar, bar_finder, painted
@@ -127,7 +128,13 @@ def test_every_exif_orientation_is_honoured_as_a_viewer_would(suffix, tmp_path):
         viewed = np.array(ImageOps.exif_transpose(reference))
         (result,) = api.detect(path, model=model)
         assert result.detections.centre_xy[0] == pytest.approx(np.argwhere(viewed).mean(axis=0)[::-1] + 0.5, abs=0.3)
-        assert result.frame.size_wh == declared_size(path) == viewed.shape[::-1]
+        assert result.frame.size_wh == picture_size(path) == viewed.shape[::-1]
+
+
+@pytest.mark.parametrize("tags", [{"xmp": b'<x tiff:Orientation="6"/>'}, {"exif": b"Exif\0\0damaged"}])
+def test_a_tag_that_the_decoder_passes_over_does_not_turn_the_size_that_training_reads(tags, tmp_path):
+    Image.new("L", (16, 9)).save(path := tmp_path / "a.jpg", **tags)
+    assert read_picture(path).size_wh == picture_size(path) == (16, 9)
 
 
 def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path):

@@ -45,7 +45,8 @@ def open_session(content: bytes, path: Path, device: str, threads: int) -> onnxr
     except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors share no narrower base.
         if named[1] != "cpu" and "PROTOBUF" not in str(error):
             raise unloaded from None
-        raise ModelError(f"{path}: not an ONNX model, or a damaged one.") from None
+        hint = " Make one of it with `motewatch export`." if path.suffix.lower() in (".pt", ".safetensors") else ""
+        raise ModelError(f"{path}: not an ONNX model, or a damaged one.{hint}") from None
     # A provider that fails to load gives way to the CPU without a word.
     if session.get_providers()[0] != provider:
         raise unloaded

@@ -5,7 +5,7 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
-from PIL import BmpImagePlugin, ExifTags, JpegImagePlugin, PngImagePlugin, PpmImagePlugin, TiffImagePlugin
+from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, PpmImagePlugin, TiffImagePlugin
 from PIL.WebPImagePlugin import WebPImageFile
 
 # Named one by one, because `Image.open` has a limit of its own, which can be changed only for the whole process.
@@ -17,6 +17,7 @@ _READERS = (
     PpmImagePlugin.PpmImageFile,
     WebPImageFile,
 )
+_FAULTS = SyntaxError, OSError, ValueError, struct.error
 
 
 def declared_size(path: Path) -> tuple[int, int] | None:
@@ -24,9 +25,15 @@ def declared_size(path: Path) -> tuple[int, int] | None:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         for reader in _READERS:
             file.seek(0)
-            with suppress(SyntaxError, OSError, ValueError, struct.error):
+            with suppress(*_FAULTS):
                 picture = reader(file)
-                # Pillow turns a TIFF's size by itself, and would decode a whole PNG to look for a tag at its end.
-                turned = "exif" in picture.info and picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-                return (picture.height, picture.width) if turned else picture.size
+                return (picture.height, picture.width) if _on_its_side(picture) else picture.size
     return None
+
+
+def _on_its_side(picture: Image.Image) -> bool:
+    """Not by `getexif`, which also heeds XMP, as the decoder does not. Pillow turns a TIFF's size by itself."""
+    with suppress(*_FAULTS):
+        (exif := Image.Exif()).load(picture.info.get("exif", b""))
+        return exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return False
