@@ -16,8 +16,10 @@ from motewatch_trainer.models import ultralytics
 from motewatch_trainer.models.attention import Cbam, SqueezeExcitation
 from motewatch_trainer.models.yolo import Yolo
 from motewatch_trainer.models.yolo_suppression import overlapping
+from motewatch_trainer.samples.reservoir import Reservoir
 from motewatch_trainer.training.export import ExportSettings, export_checkpoint
 from motewatch_trainer.training.plan import Plan
+from motewatch_trainer.training.pretrained import open_weights
 from motewatch_trainer.training.run import preview, train
 from motewatch_trainer.training.settings import DESIGNS, TrainSettings
 from motewatch_trainer.training.validation import InTraining
@@ -145,6 +147,15 @@ def test_visdrone_keeps_its_classes_blackens_its_regions_and_ignores_others(visd
     assert (planes[:, :20, 60:100].max(), (planes == 0).sum()) == (0, 3 * 800)
 
 
+@pytest.mark.parametrize("room", [8, 3])
+def test_every_still_is_drawn_and_those_that_fit_in_memory_are_decoded_once(room, aerial):
+    made, rng = plan(data=aerial), np.random.default_rng(0)
+    reservoir = Reservoir(made.mix.clips, made.blueprint.stack, room * 96 * 80 * 3, draws=4, head_start=1, size_px=96)
+    drawn = [reservoir.draw(rng) for _ in range(200)]
+    assert len({sample.labels.corners.tobytes() for sample in drawn}) == 8
+    assert (len(set(drawn)) == 8) == (room == 8)
+
+
 def test_a_tiny_box_gets_anchors_and_an_ignored_one_excuses_only_what_it_covers():
     torch.manual_seed(0)
     network, planes = Yolo("n", 3, 1, oriented=True, stock_rules=True), torch.randint(256, (2, 3, 64, 64))
@@ -172,9 +183,10 @@ def test_measuring_only_neighbours_suppresses_what_measuring_every_pair_would(co
 
 def test_the_same_weights_give_the_boxes_of_ultralytics_own_predictor(stock, tmp_path):
     path, image = stock
-    metadata = export_checkpoint(ExportSettings(checkpoint=path, out=tmp_path / "model.onnx"))
+    weights = open_weights(path)
+    metadata = weights.blueprint
     assert (metadata.classes, metadata.output, metadata.tiling.input_px) == (("plane", "ship", "tank"), "oriented", 256)
-    model, peer = Model(tmp_path / "model.onnx"), yolo(str(path), tmp_path)
+    model, peer = InTraining(weights.network(), metadata), yolo(str(path), tmp_path)
     for shown in (image, cv2.resize(image, (400, 300))):
         theirs, ours = peer.predict(shown, conf=0.02, max_det=5000)[0].obb, detect(model, shown)
         ours, corners = ours[ours.score > 0.02], theirs.xyxyxyxy.numpy()

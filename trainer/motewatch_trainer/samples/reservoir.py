@@ -58,11 +58,16 @@ class Reservoir:
                 clip.recording.index  # noqa: B018
 
     def draw(self, rng: Generator) -> Sample:
-        while self._owed > 0 and not (self._stills and len(self._held) == len(self._clips)):
+        while self._owed > 0 and not self._complete:
             self._add(rng)
         sample = self._held[int(rng.random() * len(self._held))]
         self._owed += min(self._picture_px / sample.planes[0].size, 1) / self._draws
         return sample
+
+    @property
+    def _complete(self) -> bool:
+        """It holds every still."""
+        return self._stills and not self._unseen and len(self._held) == len(self._clips)
 
     def _add(self, rng: Generator) -> None:
         for _ in range(_TRIES):

@@ -27,23 +27,13 @@ DESIGNS: dict[int, tuple[AttentionKind, ...]] = {
 }
 """The MoonNet paper's, at strides 2 to 32. A backbone that begins at stride 4 takes the last four."""
 
-_ON_PICTURES = {"keep_classes", "pool_mb", "attention", "gate", "augmentation", "tile_px", "flip_chance"}
+_ON_PICTURES = {"keep_classes", "pool_mb", "attention", "gate", "flip_chance"}
 FAMILY_SETTINGS = {
     "mote": {"backdrops", "exact_boxes", "pool"},
     "yolo": _ON_PICTURES
-    | {
-        "offsets_s",
-        "past_only",
-        "colour",
-        "stride_4",
-        "loader",
-        "min_box_px",
-        "clahe_chance",
-        "rescale_chance",
-        "boxes",
-        "stock_rules",
-    },
-    "yolc": _ON_PICTURES - {"augmentation", "tile_px"} | {"zoom_crops"},
+    | {"offsets_s", "past_only", "colour", "stride_4", "loader", "min_box_px", "clahe_chance", "rescale_chance"}
+    | {"augmentation", "tile_px", "boxes", "stock_rules"},
+    "yolc": _ON_PICTURES | {"zoom_crops"},
 }
 """Those that mean nothing to a family that does not list them."""
 
