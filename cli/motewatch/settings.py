@@ -1,6 +1,7 @@
 """Gathers a command's settings from its flags, the environment and a YAML file, in that order of precedence."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
@@ -11,6 +12,7 @@ from yaml.composer import ComposerError
 from yaml.constructor import ConstructorError
 
 from motewatch_proto.errors import MotewatchError, describe
+from motewatch_proto.secrets import with_credentials
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -53,8 +55,9 @@ def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
     config = given.pop("config", None) or os.environ.get("MOTEWATCH_CONFIG")
     kinds = {name: field.annotation for name, field in model.model_fields.items()}
     layers = [(f"{config}: ", read_yaml(Path(config)))] if config else []
-    tokens = [name for name in kinds if name.endswith("token")]
-    for name, kind in (kinds | {f"{name}_file": Path for name in tokens}).items():
+    passwords = {f"{name}_password": name for name in ("redis", "db") if name in kinds}
+    secrets = [*(name for name in kinds if name.endswith("token")), *passwords]
+    for name, kind in (kinds | dict.fromkeys(passwords, str) | {f"{name}_file": Path for name in secrets}).items():
         if text := os.environ.get(variable := f"MOTEWATCH_{name.upper()}"):
             many = tuple in map(get_origin, (kind, *get_args(kind)))
             layers.append((f"{variable}: ", {name: text.split(",") if many else text}))
@@ -65,9 +68,12 @@ def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
         replaced = {name.removesuffix("_file") for name in layer}
         values = {name: value for name, value in values.items() if name.removesuffix("_file") not in replaced} | layer
         origins |= dict.fromkeys(layer, origin)
-    for name in tokens:
+    for name in secrets:
         if file := values.pop(f"{name}_file", None):
             values[name], origins[name] = Path(str(file)).read_text("utf-8-sig", "replace"), f"{file}: "
+    for name, address in passwords.items():
+        if name in values:
+            values[address] = _with_password(address, str(values.get(address, "")), str(values.pop(name)))
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -78,6 +84,13 @@ def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
                 "name a SOURCE." if name == "sources" else f"--{name.replace('_', '-')} is needed."
             ) from None
         raise SettingsError(f"{origins.get(name, '')}{describe(error)}.") from None
+
+
+def _with_password(name: str, url: str, password: str) -> str:
+    """So that an address can be shown, and its password kept in a file or a variable, exactly as it is."""
+    if not re.match(r"(rediss?|postgres(ql)?(\+\w+)?)://", url):
+        raise SettingsError(f"{name}_password is given, so --{name} should be a server's address.")
+    return with_credentials(url, password=password.rstrip("\r\n"))
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -2,8 +2,10 @@ import pytest
 
 from motewatch.one_box import UpSettings
 from motewatch.settings import SettingsError, load
+from motewatch_cloud.store.database import engine_for
 from motewatch_edge.agent.state import DesiredState, Seed
 from motewatch_edge.control import changes
+from motewatch_proto import streams
 
 
 def from_file(tmp_path, text, **flags):
@@ -107,3 +109,21 @@ def test_a_secret_given_later_replaces_a_file_given_earlier(tmp_path, monkeypatc
     monkeypatch.setenv("MOTEWATCH_TOKEN", "sixteen-characters-long")
     settings = from_file(tmp_path, "token_file: absent\npassword: old", password_file="new")
     assert (settings.token.get_secret_value(), settings.password) == ("sixteen-characters-long", None)
+
+
+@pytest.mark.parametrize("password", ["plain", "p%41@s/s:w#r?d=", " $(HOME) ", "pä55"])
+def test_a_servers_password_can_be_kept_apart_from_its_address(tmp_path, monkeypatch, password):
+    (tmp_path / "password").write_text(f"\ufeff{password}\r\n")
+    monkeypatch.setenv("MOTEWATCH_DB_PASSWORD", password)
+    text = f"redis_password_file: {tmp_path}/password\ndb: postgresql://me@db.example/events?sslmode=require"
+    settings = from_file(tmp_path, text, redis="rediss://north@cloud.example:6380?ssl_ca_certs=/etc/ca.crt")
+    given = streams.connect(settings.redis).connection_pool.connection_kwargs
+    assert (given["username"], given["password"], given["ssl_ca_certs"]) == ("north", password, "/etc/ca.crt")
+    url = engine_for(settings.db.get_secret_value())[1].url
+    assert (url.username, url.password, url.host, url.query["sslmode"]) == ("me", password, "db.example", "require")
+
+
+@pytest.mark.parametrize("text", ["db_password: s3cr", "db_password: s3cr\ndb: sqlite:///a.db", "redis_password: s3cr"])
+def test_a_password_without_a_server_is_refused(tmp_path, text):
+    with pytest.raises(SettingsError, match=r"^\w+_password is given, so --\w+ should be a server's address"):
+        from_file(tmp_path, text)

@@ -26,19 +26,15 @@ def agent(
     tls_cert: Annotated[str | None, Option(metavar="FILE", help="For gRPC. See `fleet certs`.")] = None,
     tls_key: Annotated[str | None, Option(metavar="FILE")] = None,
     token_file: options.TokenFile = None,
+    read_token_file: options.ReadTokenFile = None,
+    demo: Annotated[int | None, Option(metavar="N", help="Watch 1 to 4 generated cameras, and no others.")] = None,
 ) -> None:
     """Watch a site's cameras, and send events to the aggregator. With only files, exit once all are confirmed."""
     from motewatch.signals import stop_on_signals
 
     stop = stop_on_signals()
-    from motewatch.settings import SettingsError, load
-    from motewatch_edge.agent.agent import Agent
-    from motewatch_edge.agent.serving import serve
-    from motewatch_edge.agent.settings import AgentSettings
-    from motewatch_edge.delivery.link import RedisLink
+    from motewatch.lone_agent import SiteSettings, run_site
+    from motewatch.settings import load
 
-    settings = load(AgentSettings, context.params)
-    if settings.redis is None:
-        raise SettingsError("--redis is needed.")
-    if serve(Agent(settings, RedisLink(settings.redis, settings.site)), stop):
+    if run_site(load(SiteSettings, context.params), stop):
         raise Exit(1)

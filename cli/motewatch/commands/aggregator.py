@@ -1,6 +1,4 @@
-from typing import Annotated
-
-from typer import Context, Option
+from typer import Context
 
 from motewatch.commands import options
 
@@ -8,9 +6,7 @@ from motewatch.commands import options
 def aggregator(
     context: Context,
     redis: options.Redis = None,
-    db: Annotated[
-        str | None, Option(metavar="URL", help="postgresql://..., or by default sqlite:///motewatch.db.")
-    ] = None,
+    db: options.Db = None,
     host: options.Host = None,
     port: options.Port = None,
     token_file: options.TokenFile = None,

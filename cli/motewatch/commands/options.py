@@ -17,6 +17,7 @@ Sources = Annotated[
     Argument(metavar="[SOURCE]...", help="rtsp:// or http:// addresses, /dev/video devices, or files."),
 ]
 Redis = Annotated[str | None, Option(metavar="URL", help="redis://HOST:PORT, or rediss:// for TLS.")]
+Db = Annotated[str | None, Option(metavar="URL", help="postgresql://..., or by default sqlite:///motewatch.db.")]
 Site = Annotated[str | None, Option(metavar="NAME", help="This site's name.")]
 State = Annotated[Path | None, Option(metavar="DIR", help="Where the spool, the cameras and the models are kept.")]
 Rate = Annotated[float | None, Option(help="Frames analysed each second. Default: 10 if live, all of a file.")]

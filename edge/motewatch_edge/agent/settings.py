@@ -51,6 +51,8 @@ class AgentSettings(BaseModel, frozen=True, extra="forbid"):
     grpc: Address | None = None
     metrics: Address | None = None
     token: Token | None = None
+    read_token: Token | None = None
+    """Opens the metrics alone, so that Prometheus need not hold the token that controls cameras."""
     tls_cert: Path | None = None
     tls_key: Path | None = None
 
@@ -60,8 +62,8 @@ class AgentSettings(BaseModel, frozen=True, extra="forbid"):
             raise ValueError("give both tls_cert and tls_key")
         if _exposed(self.grpc) and not (self.token and self.tls_cert):
             raise ValueError(f"gRPC on {self.grpc} needs a token and TLS. `motewatch fleet certs` makes both")
-        if _exposed(self.metrics) and not self.token:
-            raise ValueError(f"metrics on {self.metrics} need a token. Set MOTEWATCH_TOKEN")
+        if _exposed(self.metrics) and not (self.token or self.read_token):
+            raise ValueError(f"metrics on {self.metrics} need a token. Set MOTEWATCH_READ_TOKEN or MOTEWATCH_TOKEN")
         self.all_cameras()
         return self
 
