@@ -43,7 +43,7 @@ class Aggregator:
         consumer = Consumer(redis, self.intake) if redis else None
         self._housekeeping = housekeeping = Housekeeping(self._store, settings, outbox, metrics)
         health = Health(housekeeping, consumer)
-        metrics.registry.register(Gauges(self._store, list(settings.receivers), health))
+        metrics.registry.register(Gauges(self._store, list(settings.receivers), health, settings.silent_s))
         app = create_app(self._store, settings, metrics.registry, health, outbox, self._ending)
         for rule in settings.alerts:
             log.info("The alert %s goes to %s.", rule, ", ".join(settings.receivers_of(rule)))

@@ -12,7 +12,7 @@ _DELAY_BUCKETS_S = (0.25, 0.5, 0.75, 1, 1.5, 2.5, 5, 10, 30, 60, 300, 3600, 86_4
 class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
+        ProcessCollector(namespace="motewatch", registry=registry)
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"motewatch_{name}", meaning, labels, registry=registry)
