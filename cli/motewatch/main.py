@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from motewatch.commands import agent, aggregator, detect, fleet, learn, train, up
+from motewatch.commands import agent, aggregator, backup, detect, fleet, learn, train, up
 from motewatch.commands.data import data
 from motewatch.commands.eval import evaluate
 from motewatch.commands.export import export
@@ -16,6 +16,8 @@ for command in (up.demo, detect.detect, up.up, agent.agent, aggregator.aggregato
     app.command()(command)
 app.command("eval")(evaluate)
 app.command()(export)
+app.command()(backup.backup)
+app.command()(backup.restore)
 app.add_typer(data, name="data")
 app.add_typer(fleet.fleet, name="fleet")
 

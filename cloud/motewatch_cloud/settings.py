@@ -40,6 +40,11 @@ class CloudSettings(WebSettings, AlertSettings, frozen=True):
     silent_s: float = Field(30, ge=5, le=86_400)
 
 
-class AggregatorSettings(CloudSettings, frozen=True):
-    redis: RedisUrl
+class StoreSettings(BaseModel, frozen=True, extra="ignore"):
+    """The backup commands pass over the rest of an aggregator's file."""
+
     db: SecretStr = SecretStr("sqlite:///motewatch.db")
+
+
+class AggregatorSettings(CloudSettings, StoreSettings, frozen=True, extra="forbid"):
+    redis: RedisUrl

@@ -54,6 +54,21 @@ class Store:
             reserve(connection, 0)
             yield connection
 
+    @contextmanager
+    def rebuilding(self) -> Iterator[Connection]:
+        """As `writing`, for dropping tables. Writers that waited for the row would hold the table, and deadlock."""
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.engine.name == "sqlite" else "LOCK TABLE counter")
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """All that it reads is as it was at one moment. Writers go on."""
+        with self.engine.connect() as connection:
+            embedded = self.engine.name == "sqlite"
+            connection.exec_driver_sql("BEGIN" if embedded else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield connection
+
 
 def reserve(connection: Connection, count: int) -> range:
     """Numbers above all that came before, for the order of changes."""
@@ -81,13 +96,13 @@ def cause_of(error: Exception) -> str:
 
 def open_store(url: str, stop: Event | None = None) -> Store:
     """`url` may also be just an SQLite file's path. With `stop`, a server that is not up yet is waited for."""
-    address = _address(url)
-    name = str(address.database) if address.get_backend_name() == "sqlite" else redact(url)
-    engine = _sqlite(address) if address.get_backend_name() == "sqlite" else _postgresql(address)
+    name, engine = engine_for(url)
+    if engine.name == "sqlite":
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
     outage = OutageLog(log, name)
     while True:
         try:
-            _migrate(engine)
+            _migrate_in_turn(engine)
         except CommandError:
             raise StoreError(f"{name}: the database is from a newer release. Upgrade motewatch.") from None
         except DBAPIError as error:
@@ -97,6 +112,22 @@ def open_store(url: str, stop: Event | None = None) -> Store:
                     continue
             raise StoreError(f"{name}: cannot open the database: {cause_of(error)}.") from None
         return Store(engine)
+
+
+def engine_for(url: str) -> tuple[str, Engine]:
+    """A name for it that holds no password, and an engine that has not connected yet."""
+    address = _address(url)
+    if address.get_backend_name() == "sqlite":
+        return str(address.database), _sqlite(address)
+    return redact(url), _postgresql(address)
+
+
+def migrate(connection: Connection, version: str = "head") -> None:
+    """Raises CommandError for a version that this release does not know."""
+    config = Config()
+    config.set_main_option("script_location", "motewatch_cloud.store:migrations")
+    config.attributes["connection"] = connection
+    command.upgrade(config, version)
 
 
 def _address(url: str) -> URL:
@@ -115,7 +146,6 @@ def _address(url: str) -> URL:
 
 
 def _sqlite(address: URL) -> Engine:
-    Path(str(address.database)).parent.mkdir(parents=True, exist_ok=True)
     engine = create_engine(address, connect_args={"timeout": 30}, pool_size=8, max_overflow=40, **_ENGINE)
 
     @event.listens_for(engine, "connect")
@@ -149,15 +179,12 @@ def _postgresql(address: URL) -> Engine:
     return engine
 
 
-def _migrate(engine: Engine) -> None:
+def _migrate_in_turn(engine: Engine) -> None:
     """In one transaction, and one aggregator at a time."""
-    config = Config()
-    config.set_main_option("script_location", "motewatch_cloud.store:migrations")
     with engine.begin() as connection:
         lock = "BEGIN IMMEDIATE" if engine.name == "sqlite" else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
         connection.exec_driver_sql(lock)
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        migrate(connection)
 
 
 def _server_is_away(engine: Engine) -> bool:
