@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import time
+from collections.abc import Set
 from statistics import fmean
 
 from pydantic import BaseModel, ValidationError
@@ -31,10 +32,12 @@ class Standing(BaseModel):
 
 
 class Checkpoints:
-    def __init__(self, plan: Plan, learner: Learner) -> None:
+    def __init__(self, plan: Plan, learner: Learner, unchecked: Set[str] = frozenset()) -> None:
+        """A checkpoint is resumed even if the `unchecked` settings have changed."""
         self.standing, self._plan, self._learner = Standing(), plan, learner
         self._saved_s = time.monotonic()
-        self._settings = plan.settings.model_dump(mode="json", exclude=_MAY_CHANGE) | {"variant": plan.blueprint.name}
+        self._settings = plan.settings.model_dump(mode="json", exclude=_MAY_CHANGE | set(unchecked))
+        self._settings["variant"] = plan.blueprint.name
 
     def resume(self) -> None:
         """From the last checkpoint, if there is one."""

@@ -11,9 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from motewatch_trainer.errors import TrainingError
+from motewatch_trainer.training.crew import ALONE, Crew, Loss
 from motewatch_trainer.training.settings import TrainSettings
-
-Loss = Callable[[Tensor, Tensor], dict[str, Tensor]]
 
 _WARM_UP = 0.03
 _AVERAGED_STEPS = 2000
@@ -55,9 +54,10 @@ class Learner:
         left = (1 + math.cos(math.pi * done)) / 2 if settings.schedule == "cosine" else 1 - done
         return settings.learning_rate * warm * (settings.final_rate + (1 - settings.final_rate) * left)
 
-    def fit(self, loss: Loss, batches: Iterator[tuple[Tensor, Tensor]]) -> Iterator[int]:
+    def fit(self, loss: Loss, batches: Iterator[tuple[Tensor, Tensor]], crew: Crew = ALONE) -> Iterator[int]:
         """Yields after each step. Whatever the caller does then counts towards the time budget."""
         settings, began_s = self._settings, time.monotonic() - self.elapsed_s
+        loss = crew.joint(self.network, loss)
         means, weights = (
             [value for value in module.state_dict().values() if value.is_floating_point()]
             for module in (self.average, self.network.train())
@@ -74,7 +74,7 @@ class Learner:
             nn.utils.clip_grad_norm_(self._parameters.values(), settings.max_gradient)
             self._scaler.step(self._optimiser)
             self._scaler.update()
-            self.step, self.elapsed_s = self.step + 1, time.monotonic() - began_s
+            self.step, self.elapsed_s = self.step + 1, crew.leaders(time.monotonic() - began_s)
             # It spans the last twentieth of the steps so far, so that it serves a short run as well as a long one.
             torch._foreach_lerp_(means, weights, max(20 / (19 + self.step), 1 / _AVERAGED_STEPS))
             self._recent.append({name: value.detach() for name, value in terms.items()})

@@ -15,7 +15,7 @@ from motewatch_edge.stacks.stacker import Stack
 from motewatch_edge.video.frame import Frame
 from motewatch_trainer.datasets.reviews import ReviewedCrop, ReviewedEvent
 from motewatch_trainer.families import Family
-from motewatch_trainer.training.loop import Loss
+from motewatch_trainer.training.crew import Loss
 
 DEFAULTS = {"max_steps": 600, "learning_rate": 2e-4, "size": 64, "validations": 1}
 """A short, gentle schedule. Generated scenes cannot tell which checkpoint has learned most from the verdicts."""
