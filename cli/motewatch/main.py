@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from motewatch.commands import agent, aggregator, backup, detect, fleet, learn, train, up
+from motewatch.commands import agent, aggregator, backup, detect, fleet, learn, train, tune, up
 from motewatch.commands.data import data
 from motewatch.commands.eval import evaluate
 from motewatch.commands.export import export
@@ -14,6 +14,7 @@ from motewatch.commands.export import export
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (up.demo, detect.detect, up.up, agent.agent, aggregator.aggregator, train.train, learn.learn):
     app.command()(command)
+app.command()(tune.tune)
 app.command("eval")(evaluate)
 app.command()(export)
 app.command()(backup.backup)

@@ -1,0 +1,1 @@
+"""Studies: many training runs on Ray, compared or searched."""
