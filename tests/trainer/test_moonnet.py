@@ -52,8 +52,9 @@ def aerial(tmp_path_factory):
 def visdrone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("visdrone")
     rows = "10,10,20,10,1,4,0,0,\n40,10,6,14,1,1,0,0\n60,0,40,20,0,0,0,0\n70,5,6,6,1,4,0,0\n10,40,20,20,1,11,0,0\n"
-    save(folder, "annotations/a.txt", rows)
-    picture(folder, "images/a.jpg", (128, 64))
+    for split in ("train", "val", "test-dev"):
+        save(folder, f"VisDrone2019-DET-{split}/annotations/{split}.txt", rows)
+        picture(folder, f"VisDrone2019-DET-{split}/images/{split}.jpg", (128, 64))
     return folder
 
 
@@ -142,6 +143,7 @@ def test_visdrone_keeps_its_classes_blackens_its_regions_and_ignores_others(visd
     made = plan(data=visdrone, size=128, augmentation="none")
     (planes, _), (labels, _) = first_batch(made)
     assert made.blueprint.classes == ("pedestrian", "car")
+    assert [clip.media.stem for clip in (*made.mix.clips, *made.mix.validation)] == ["train", "val"]
     assert labels[:, 4].tolist() == [Kind.LOOSE, Kind.LOOSE, Kind.REGION, Kind.IGNORED, Kind.IGNORED]
     assert labels[:2].tolist() == [[20, 15, 20, 10, Kind.LOOSE, 1], [43, 17, 6, 14, Kind.LOOSE, 0]]
     assert (planes[:, :20, 60:100].max(), (planes == 0).sum()) == (0, 3 * 800)
@@ -258,7 +260,9 @@ def test_settings_that_cannot_work_are_refused(name, given, complaint, visdrone)
         plan(name, data=visdrone, **given)
 
 
-def test_export_refuses_what_the_model_cannot_do(tmp_path):
+def test_export_refuses_a_missing_file_and_what_the_model_cannot_do(tmp_path):
+    with pytest.raises(TrainingError, match="no such file"):
+        export_checkpoint(ExportSettings(checkpoint=tmp_path / "absent.pt", out=tmp_path / "a.onnx"))
     made = plan("t-yolo")
     Weights(made.blueprint, {}).save(tmp_path / "best.safetensors")
     for given, complaint in (({"size": 640}, "give both --size and --tile-px"), ({"zoom_crops": 0}, "does not zoom")):

@@ -49,6 +49,8 @@ def find_weights(name: str, url: str) -> Weights | None:
 
 def open_weights(path: Path) -> Weights:
     """Ours, or Ultralytics'."""
+    if not path.exists():  # Ultralytics would look for it on the internet.
+        raise TrainingError(f"{path}: no such file. Give a run's folder, a .safetensors file or a .pt file.")
     return _from_ultralytics(path) if path.suffix.lower() == ".pt" else read_weights(path)
 
 
