@@ -1,3 +1,4 @@
+import os
 import signal
 from importlib.util import find_spec
 from pathlib import Path
@@ -71,6 +72,7 @@ def train(
     ] = None,
     zoom_crops: ZoomCrops = None,
     learning_rate: Annotated[float | None, Option(metavar="RATE", help="Default: the variant's.")] = None,
+    metrics: Annotated[str | None, Option(metavar="[HOST:]PORT", help="Serve /metrics for Prometheus.")] = None,
     data_format: DataFormat = None,
     preview: Annotated[bool, Option("--preview", help="Only draw a batch, in DIR/batches.jpg.")] = False,
     listing: Annotated[
@@ -82,28 +84,32 @@ def train(
     from motewatch.settings import load
     from motewatch_trainer.training.settings import TrainSettings
 
-    flags = context.params | dict.fromkeys(("variant", "preview", "listing"))
-    run_training(variant, load(TrainSettings, flags), preview)
+    flags = context.params | dict.fromkeys(("variant", "preview", "listing", "metrics"))
+    run_training(variant, load(TrainSettings, flags), preview, metrics)
 
 
-def run_training(variant: str, settings: "TrainSettings", preview: bool = False) -> None:
+def run_training(variant: str, settings: "TrainSettings", preview: bool = False, metrics: str | None = None) -> None:
     from motewatch.terminal import log, progress
     from motewatch_trainer.training.variants import find_variant
 
     chosen = find_variant(variant)
     require(*TRAINING_LIBRARIES)
+    from motewatch.settings import load
     from motewatch_trainer.training import run
+    from motewatch_trainer.training.exposure import Exposure
 
     if preview:
         log.info("Wrote %s", run.preview(chosen, settings))
         return
+    # Only the flag turns it on: the variable may be meant for an agent on the same machine.
+    exposure = load(Exposure, {"metrics": metrics, "config": os.devnull}) if metrics else None
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinds, so that a checkpoint is saved.
     with progress(variant) as show:
 
         def report(step: int, share: float, losses: dict[str, float]) -> None:
             show(share, f"step {step}, loss " + " ".join(f"{name} {value:.3f}" for name, value in losses.items()))
 
-        summary = run.train(chosen, settings, report)
+        summary = run.train(chosen, settings, report, exposure)
     scores = ", ".join(f"{domain} {ap:.3f}" for domain, ap in summary["ap"].items()) or "no labels"
     log.info("Validation AP%s: %s. Threshold: %g.", "50" * ("standard" in summary), scores, summary["threshold"])
     log.info("Wrote %s", settings.out / run.MODEL)
