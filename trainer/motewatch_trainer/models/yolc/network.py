@@ -31,7 +31,8 @@ class Yolc(nn.Module):
         self.backbone = hrnet(ARCHITECTURES[scale])
         branches, (width, box_width) = self.backbone.feature_info.channels(), _WIDTHS[scale]
         self.neck, self.heat, self.boxes = Neck(branches, width), HeatHead(width, classes), BoxHead(width, box_width)
-        places = zip(kinds or ["none"] * BRANCHES, branches, strict=True)
+        plain: list[AttentionKind] = ["none"] * BRANCHES
+        places = zip(kinds or plain, branches, strict=True)
         self.attention = nn.ModuleList(attention(kind, channels, gate, _LEAST_HIDDEN) for kind, channels in places)
         self.peaks = Peaks(classes)
 
