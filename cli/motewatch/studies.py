@@ -12,10 +12,11 @@ from motewatch.terminal import log, progress
 from motewatch_proto.errors import describe as in_one_line
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.training.exposure import exposed
+from motewatch_trainer.tuning.checks import check
 from motewatch_trainer.tuning.gauges import StudyGauges
 from motewatch_trainer.tuning.ledger import Ledger
 from motewatch_trainer.tuning.records import Record
-from motewatch_trainer.tuning.run import check, run_study
+from motewatch_trainer.tuning.run import run_study
 from motewatch_trainer.tuning.settings import TuneSettings
 from motewatch_trainer.tuning.standings import standings
 from motewatch_trainer.tuning.study import Study, find_study

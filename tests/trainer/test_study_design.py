@@ -15,15 +15,15 @@ from motewatch_trainer.datasets.timeline import Timeline
 from motewatch_trainer.samples.mix import Part
 from motewatch_trainer.training.crew import Crew
 from motewatch_trainer.tuning.charts import Axis
-from motewatch_trainer.tuning.checks import survey
+from motewatch_trainer.tuning.checks import check
 from motewatch_trainer.tuning.ledger import Ledger
 from motewatch_trainer.tuning.material import mix_of, settings_of
 from motewatch_trainer.tuning.records import DomainScores, Record
 from motewatch_trainer.tuning.report import Publisher
-from motewatch_trainer.tuning.run import check
 from motewatch_trainer.tuning.search import Explorer
 from motewatch_trainer.tuning.standings import Spread
 from motewatch_trainer.tuning.study import BUILT_IN
+from motewatch_trainer.tuning.survey import survey
 from tests.rig.datasets import labelled, save
 
 
@@ -96,6 +96,7 @@ def test_a_grid_is_crossed_with_the_variants_and_run_seed_by_seed(design):
         ("variants: [mote]", {"data": ["absent"]}, "absent: no such file or folder"),
         ("variants: [mote]", {"out": "s3://me:hunter2@bucket/a"}, r"s3://me:\*\*\*@bucket/a: leave the keys out"),
         ("variants: [mote]", {"metrics": "0.0.0.0:9464"}, "need a token"),
+        ("variants: [mote]", {"address": "ray://head:10001"}, "address: give auto, or the head's HOST:PORT"),
         ("mixing", {}, "needs --data at least twice"),
         ("ablation", {"only": ["t-yolo,yolo"]}, "--only names yolo, but ablation has: t-yolo, "),
         ("ablation", {"trials": 5}, "are for a search"),

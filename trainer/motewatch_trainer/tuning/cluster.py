@@ -5,6 +5,7 @@ import math
 import os
 import signal
 import site
+import socket
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -17,8 +18,8 @@ import ray
 from ray.util import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from motewatch_edge.agent.settings import split_address
 from motewatch_proto.errors import MotewatchError
-from motewatch_proto.secrets import redact
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.tuning.terms import Terms
 
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
 
+_CONNECT_S = 10
 _OBJECT_STORE_BYTES = 2**28  # Only reports pass through it.
 
 
@@ -36,10 +38,13 @@ def connected(address: str | None) -> Iterator[None]:
     with TemporaryDirectory(prefix="motewatch-") as home:
         if address:
             try:
+                if address != "auto":  # Ray would go on trying for minutes.
+                    host, port = split_address(address)
+                    socket.create_connection((host.strip("[]"), port), _CONNECT_S).close()
                 ray.init(address, **quiet)
-            except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            except (OSError, ValueError, ray.exceptions.RayError) as error:
                 cause = str(error).strip().partition("\n")[0].rstrip(".")
-                raise TrainingError(f"cannot join the Ray cluster at {redact(address)}: {cause}.") from None
+                raise TrainingError(f"cannot join the Ray cluster at {address}: {cause}.") from None
         else:
             # Unless it finds this file at home, Ray asks the clouds' metadata addresses where it is.
             Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")

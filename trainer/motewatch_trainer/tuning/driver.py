@@ -12,13 +12,13 @@ from motewatch_proto.errors import MotewatchError
 from motewatch_trainer.errors import DataError, TrainingError
 from motewatch_trainer.training.run import MODEL
 from motewatch_trainer.tuning import cluster, finishing
-from motewatch_trainer.tuning.checks import survey
 from motewatch_trainer.tuning.ledger import Ledger
 from motewatch_trainer.tuning.records import TRIALS, Record, Trial
 from motewatch_trainer.tuning.scheduling import run_trials
 from motewatch_trainer.tuning.search import Explorer
 from motewatch_trainer.tuning.standings import standings
 from motewatch_trainer.tuning.storage import first_absent
+from motewatch_trainer.tuning.survey import survey
 from motewatch_trainer.tuning.terms import Terms
 from motewatch_trainer.tuning.trials import Design, places_of
 
@@ -27,13 +27,16 @@ log = logging.getLogger(__name__)
 WINNER = "winner.onnx"
 
 
-def conduct(ledger: Ledger, samples: Sequence[Trial]) -> Record | None:
-    """Returns the winner, if one was exported. `samples` are trials that between them use all the data."""
+def conduct(ledger: Ledger, samples: Sequence[Trial], domains: Sequence[str] | None) -> Record | None:
+    """Returns the winner, if one was exported. `samples` are trials that between them use all the data.
+
+    Without `domains`, it has yet to be surveyed.
+    """
     design, terms = ledger.design, _terms(ledger.design)
     cluster.make_room(terms, design.flags.wait_s)
-    if design.flags.address:
+    if domains is None:
         _check_reach(samples, terms)
-    domains = cluster.answer(ray.remote(survey).options(scheduling_strategy=_host(terms)).remote(samples))
+        domains = cluster.answer(ray.remote(survey).options(scheduling_strategy=_host(terms)).remote(samples))
     explorer = Explorer(design, len(ledger.earlier)) if terms.search else None
     due = _searched(ledger, explorer) if explorer else _compared(ledger, domains)
     ledger.open()

@@ -7,14 +7,13 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from motewatch_trainer.errors import DataError
 from motewatch_trainer.training.claims import claimed
+from motewatch_trainer.tuning.checks import check
 from motewatch_trainer.tuning.ledger import Ledger
-from motewatch_trainer.tuning.records import Record, Trial
+from motewatch_trainer.tuning.records import Record
 from motewatch_trainer.tuning.report import Publisher
-from motewatch_trainer.tuning.search import extremes
-from motewatch_trainer.tuning.storage import first_absent
-from motewatch_trainer.tuning.trials import Design, places_of
+from motewatch_trainer.tuning.survey import survey
+from motewatch_trainer.tuning.trials import Design
 
 _RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -31,20 +30,7 @@ _PRIVATE_RAY = {
 }
 
 
-def check(design: Design) -> list[Trial]:
-    """All that needs no cluster. Returns a comparison's trials, or some that span a search's space."""
-    trials = list(extremes(design)) if design.study.search else design.trials()
-    if not design.flags.address and (absent := first_absent(places_of(trials))):
-        raise DataError(f"{absent}: no such file or folder.")
-    from motewatch_trainer.tuning.checks import check_trial
-
-    for trial in trials:
-        if not trial.seed:
-            check_trial(design.name, trial, design.study.resources.workers)
-    return trials
-
-
-def prepare_ray(private: bool) -> None:
+def _prepare_ray(private: bool) -> None:
     """Ray reads these as it is imported."""
     os.environ.update(_RAY | (_PRIVATE_RAY | {"RAY_AUTH_TOKEN": secrets.token_hex(32)} if private else {}))
 
@@ -53,8 +39,9 @@ def run_study(
     design: Design, watchers: Sequence[Callable[[Ledger, Record], None]] = ()
 ) -> tuple[Ledger, Record | None]:
     """Start it in `design.out`, or resume it. Returns its trials and its winner."""
-    prepare_ray(private=not design.flags.address)
+    _prepare_ray(private=not design.flags.address)
     samples, publisher, winner = check(design), Publisher(), None
+    domains = None if design.flags.address else survey(samples)  # A cluster's data need not be on this machine.
     from motewatch_trainer.tuning import cluster, driver
 
     with nullcontext() if design.out.remote else claimed(Path(str(design.out))):
@@ -62,7 +49,7 @@ def run_study(
         try:
             with cluster.connected(design.flags.address):
                 logging.getLogger("ray").setLevel(logging.CRITICAL)
-                winner = driver.conduct(ledger, samples)
+                winner = driver.conduct(ledger, samples, domains)
         finally:
             if ledger.is_open:
                 publisher.publish(ledger, winner)

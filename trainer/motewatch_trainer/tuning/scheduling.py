@@ -93,7 +93,8 @@ class _Supply(_Unsaved, Searcher):
     def ended(self, trial_id: str, error: str | None = None) -> None:
         record = self._ledger.records[self._out.pop(trial_id)]
         if record.state in ("waiting", "running"):
-            self._ledger.update(record := record.but(state="failed" if error else "stopped", error=error or ""))
+            error = error or ("" if self._explorer else "it ended without its scores.")
+            self._ledger.update(record := record.but(state="failed" if error else "stopped", error=error))
         if self._explorer:
             self._explorer.tell(record)
 

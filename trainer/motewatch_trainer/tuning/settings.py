@@ -43,6 +43,13 @@ class TuneSettings(Exposure, frozen=True):
     def _split(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(name.strip().lower() for text in names for name in text.split(","))
 
+    @field_validator("address")
+    @classmethod
+    def _of_a_head(cls, address: str | None) -> str | None:
+        if address and not re.fullmatch(r"auto|[\w.:\[\]-]+:\d{1,5}", address):
+            raise ValueError("give auto, or the head's HOST:PORT, and run this on a node of the cluster")
+        return address
+
     @field_validator("device")
     @classmethod
     def _any_of_its_kind(cls, device: str | None) -> str | None:

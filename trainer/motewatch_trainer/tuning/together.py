@@ -13,6 +13,7 @@ from ray.train.collective import broadcast_from_rank_zero
 from ray.train.torch import TorchConfig, TorchTrainer
 from ray.tune.integration.ray_train import TuneReportCallback
 from torch import distributed
+from torch.distributed import TCPStore  # type: ignore[attr-defined]
 
 from motewatch_proto.errors import MotewatchError
 from motewatch_trainer.tuning.records import Record
@@ -56,7 +57,7 @@ def _meet(rank: int, size: int, backend: str) -> None:
     if rank == 0:
         listener = socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     host, port = broadcast_from_rank_zero((host, listener.getsockname()[1] if listener else 0))
-    store = distributed.TCPStore(host, port, size, rank == 0, master_listen_fd=listener.detach() if listener else None)
+    store = TCPStore(host, port, size, rank == 0, master_listen_fd=listener.detach() if listener else None)
     distributed.init_process_group(backend, timeout=_PATIENCE, world_size=size, rank=rank, store=store)
 
 
