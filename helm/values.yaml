@@ -87,6 +87,8 @@ aggregator:
 
 redis:
   enabled: true
+  # While you restore or move the database. Events wait at their sites.
+  stopped: false
   # Keys: aggregator, and site-NAME for each site. Each holds that user's password.
   existingSecret: ""
   # Sites whose agents run elsewhere. They need tls. This release's own agents get their users anyway.
@@ -138,8 +140,8 @@ study:
   # It directs the study, and trains nothing.
   head:
     resources:
-      requests: {cpu: 1, memory: 6Gi}
-      limits: {cpu: 2, memory: 6Gi}
+      requests: {cpu: 1}
+      limits: {memory: 6Gi}
     nodeSelector: {}
     tolerations: []
   # Each has a name, and any key of workerDefaults.
@@ -149,8 +151,8 @@ study:
     replicas: 1
     # For each pod.
     gpus: 1
+    # Ray takes the limits for what the pod has.
     resources:
-      requests: {cpu: 4, memory: 16Gi}
       limits: {cpu: 4, memory: 16Gi}
     nodeSelector: {}
     tolerations: []

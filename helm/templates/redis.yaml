@@ -15,7 +15,7 @@ data:
 {{ include "motewatch.service" (list $ "redis-sites" "redis" "rediss" 6380 .tls.service) }}
 {{- end }}
 ---
-{{ include "motewatch.deployment" (list $ "redis" 1 (list $files (include "motewatch.sites" $) .tls.hosts) .) }}
+{{ include "motewatch.deployment" (list $ "redis" (ternary 0 1 .stopped) (list $files (include "motewatch.sites" $) .tls.hosts) .) }}
       containers:
         - name: redis
           {{- include "motewatch.container" (list $ $.Values.images.redis .resources) | nindent 10 }}

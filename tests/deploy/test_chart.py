@@ -19,7 +19,7 @@ from motewatch_edge.cameras.config import CameraConfig
 from motewatch_edge.events.rules import Limits
 from tests.rig.containers import port_of
 from tests.rig.kubernetes import CHART, OPERATORS_KINDS, Cluster, helm, rendered
-from tests.rig.processes import ROOT, program
+from tests.rig.processes import ROOT, motewatch, program
 
 KINDS = ["secret", "configmap", "service", "pvc", "deployment", "ingress", "networkpolicy", "pdb", *OPERATORS_KINDS]
 USERS_SECRETS = {
@@ -183,6 +183,13 @@ def test_a_system_grows_from_one_box_to_many_sites_and_keeps_what_sites_hold(clu
         for value in (secret("secrets-aggregator")["token"], passwords["site-x.y"], authority["ca.crt"])
     ]
 
+    tokens, removal = secret("secrets-aggregator"), '--patch={"data": {"token": null}}'
+    name = next(name for name in release.secrets if name.endswith("secrets-aggregator"))
+    cluster.kubectl("patch", "secret", name, "--type=merge", removal, f"--namespace={release.namespace}")
+    release.helm("upgrade", "cloud", {"redis": sites | {"stopped": True}})
+    assert [key for key, value in secret("secrets-aggregator").items() if value != tokens[key]] == ["token"]
+    assert [one["spec"]["replicas"] for one in release.all("Deployment")] == [2, 0]
+
     release.helm("uninstall")
     release.helm("install", "cloud", {"redis": {"sites": ["north"], "tls": {"hosts": ["new.example", "192.0.2.7"]}}})
     release.helm("upgrade", "cloud", {"redis": {"sites": ["south", "north"], "tls": {"hosts": ["192.0.2.8"]}}})
@@ -256,6 +263,31 @@ def test_settings_reach_the_programs_as_they_were_written(tmp_path):
     assert "p'@" not in json.dumps([one for one in objects if one["kind"] != "Secret"])
     aggregator = loaded(AggregatorSettings, "motewatch-aggregator")
     assert (aggregator.alerts["health"].on, aggregator.public_url) == (("health",), "https://watch.example")
+
+
+def test_the_rayjobs_command_is_one_that_tune_takes(tmp_path):
+    objects = rendered(
+        "study", {"study": {"data": "/shared/a 'b' $(c)", "settings": {"only": ["mote"], "max_steps": 2000000}}}
+    )
+    (job,) = (one for one in objects if one["kind"] == "RayJob")
+    (tmp_path / "read-token").write_text("sixteen-characters")
+    for name, text in (
+        ("settings.yaml", json.dumps(settings_of(objects, "motewatch-study"))),
+        ("run", job["spec"]["entrypoint"]),
+    ):
+        (tmp_path / name).write_text(text.replace("/etc/motewatch", str(tmp_path)))
+    name, *arguments = (tmp_path / "run").read_text().split()
+    result = motewatch(*arguments, "--dry-run")
+    assert (name, "max_steps=2000000" in result.stdout, "3 trials would run" in result.stderr) == (
+        "motewatch",
+        True,
+        True,
+    ), result
+    (group,) = job["spec"]["rayClusterSpec"]["workerGroupSpecs"]
+    assert (group["replicas"], group["template"]["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"]) == (
+        4,
+        1,
+    )
 
 
 def test_the_schema_knows_every_setting_that_the_chart_leaves_to_the_user():

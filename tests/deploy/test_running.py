@@ -20,10 +20,15 @@ import yaml
 from packaging.requirements import Requirement
 from pydantic import SecretStr
 
+from motewatch.studies import designed
 from motewatch_edge.control.certificates import make_certificates
 from motewatch_edge.control.client import AgentClient
 from motewatch_edge.errors import ControlError
 from motewatch_proto import streams
+from motewatch_trainer.training.exposure import exposed
+from motewatch_trainer.tuning.gauges import StudyGauges
+from motewatch_trainer.tuning.ledger import Ledger
+from motewatch_trainer.tuning.records import DomainScores
 from tests.rig import images as making
 from tests.rig.cameras import Publisher, RtspServer
 from tests.rig.containers import Compose, Container, Namespace
@@ -79,6 +84,15 @@ def are_sound(*scrapes):
 def secret(name, **data):
     encoded = {key.replace("_", "-"): b64encode(value.encode()).decode() for key, value in data.items()}
     return {"kind": "Secret", "metadata": {"name": name}, "data": encoded}
+
+
+def show_a_trial(design, registry):
+    """By a study's own ledger and gauges, but with made-up figures: Ray would take longer than all the rest."""
+    ledger = Ledger(design, [StudyGauges(registry, design.name).watch])
+    record = ledger.enter(design.trials())[0]
+    ledger.open()
+    scores = {"sky": DomainScores(frames=1, labels=1, values={design.study.metric: 0.5}, curves={})}
+    ledger.update(record.but(state="running", step=10, done=0.1, losses={"box": 1.5}, scores=scores))
 
 
 def test_the_pins_meet_the_projects_requirements_and_each_role_has_only_its_own():
@@ -286,6 +300,21 @@ def test_compose_runs_the_system_and_every_dashboard_query_has_data(network, ima
     assert {rule["health"] for group in groups for rule in group["rules"]} == {"ok"}
     there_and_back = aggregator.run("sh", "-c", "motewatch backup - | motewatch restore - --replace").stderr
     assert re.fullmatch(r"The backup holds ([1-9]\d*) events.\nRestored \1 events.\n", there_and_back)
+
+    running["agent"].kill()
+    address, token = (
+        stack.services["trainer"]["environment"]["MOTEWATCH_METRICS"],
+        secrets["trainer-secrets/read-token"],
+    )
+    design = designed(
+        "ablation", {"data": "unread", "out": str(tmp_path / "study"), "metrics": address, "token": token}
+    )
+    with network.host("trainer").entered():
+        registry = network.enter_context(exposed(design.flags))
+    show_a_trial(design, registry)
+    are_sound(prometheus.get(f"http://{network.host('trainer').address}:9464/metrics", auth=("", token)))
+    comes_to([], "training")
+    assert lacking("training", study="ablation") == []
 
 
 def test_grafana_is_given_its_data_source_and_the_dashboards():

@@ -124,8 +124,7 @@ def postgres_stand_in(root: Path) -> Image:
     return stand_in(root, "initdb", "postgres", "/var/lib/postgresql/data", ["sh", "-c", script])
 
 
-def build(role: str, base: Image, folder: Path, install: bool = True, **arguments: str) -> Image:
-    """Without `install`, pip is not run."""
+def build(role: str, base: Image, folder: Path, **arguments: str) -> Image:
     image, context = base.copy(folder / "root"), _context(folder / "context")
     for line in (ROOT / f"deploy/images/{role}.Dockerfile").read_text().splitlines():
         match line.split(" ", 1):
@@ -134,7 +133,7 @@ def build(role: str, base: Image, folder: Path, install: bool = True, **argument
             case ["COPY", paths]:
                 source, target = Template(paths).substitute(arguments).split()
                 shutil.copy(context / source, image.root / target.lstrip("/"))
-            case ["RUN", text] if install or "pip install" not in text:
+            case ["RUN", text]:
                 bind = re.match(r"--mount=type=bind,target=(\S+) ", text)
                 mounts = [Mount(bind[1], context)] if bind else []
                 _succeeds(image.change(["sh", "-c", text[bind.end() if bind else 0 :]], *mounts))
