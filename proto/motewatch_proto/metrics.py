@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 
-from motewatch_proto.v1.control_pb2 import GetStatusResponse
+from motewatch_proto.v1.control_pb2 import CameraStatus, GetStatusResponse
 
 # Labels take their values from these, and not from what a site says, so that the series stay bounded.
 STATES = ("connecting", "ok", "offline", "frozen", "covered", "degraded", "failing", "finished", "failed", "silent")
@@ -53,7 +53,7 @@ def status_metrics(prefix: str, statuses: Iterable[Status]) -> list[Metric]:
     }
     losses = CounterMetricFamily(f"{prefix}_losses", "Records or pictures given up.", labels=[*of_agent, "reason"])
     model = InfoMetricFamily(f"{prefix}_model", "The model that is running.", labels=of_agent)
-    cameras = {}
+    cameras: dict[tuple[str, str], tuple[CameraStatus, bool]] = {}
     for site, agent, said, silent in statuses:
         cameras |= {(site, camera.camera.name): (camera, silent) for camera in said.cameras[:MOST_CAMERAS]}
         # Also while it is silent, which is when records are lost: the rise shows only against an earlier sample.

@@ -87,4 +87,4 @@ def _copy(source: Connection, name: str, target: Connection) -> None:
         batch = 32 if any(isinstance(column.type, LargeBinary) for column in table.c) else 2000
         query = select(theirs.tables[table.name]).execution_options(yield_per=batch)
         for rows in source.execute(query).mappings().partitions():
-            target.execute(table.insert(), rows)
+            target.execute(table.insert(), [dict(row) for row in rows])
