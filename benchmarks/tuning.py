@@ -36,7 +36,7 @@ def training_s(out: Path) -> float:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=1500, help="of each of the two trials")
+    parser.add_argument("--steps", type=int, default=950, help="of each of the two trials")
     parser.add_argument("--long-s", type=float, default=300, help="the length of the lone trial")
     given, report = parser.parse_args(), Report()
     os.environ["OMP_NUM_THREADS"] = "1"
