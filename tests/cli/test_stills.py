@@ -114,6 +114,8 @@ def test_tiles_can_be_chosen_for_any_model(tmp_path):
 
     plain, tiled = bar_finder(tmp_path / "plain.onnx"), bar_finder(tmp_path / "tiled.onnx", tiling=TILING)
     assert [count(plain), count(plain, tile_px=200), count(tiled), count(tiled, tile_px=400)] == [1, 2, 2, 1]
+    alone, together = (list(next(api.detect(path, model=tiled, threads=threads)).detections) for threads in (1, 3))
+    assert alone == together
     with pytest.raises(api.MotewatchError, match="65 px is more than half of a 128 px tile"):
         count(tiled, overlap_px=65)
 

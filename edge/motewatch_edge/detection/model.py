@@ -15,10 +15,10 @@ from motewatch_edge.detection.detections import Detections
 from motewatch_edge.detection.metadata import METADATA_KEY
 from motewatch_edge.detection.native import NativeNetwork, unscaled
 from motewatch_edge.detection.seams import CREDIBLE
-from motewatch_edge.detection.session import open_session
+from motewatch_edge.detection.session import PROVIDERS, open_session
 from motewatch_edge.detection.stock_yolo import StockYolo
 from motewatch_edge.detection.tiles import Tiling, tiled
-from motewatch_edge.detection.zoom import zoomed
+from motewatch_edge.detection.zoom import Network, zoomed
 from motewatch_edge.errors import ModelError
 from motewatch_edge.stacks.stacker import Stack, Stacker
 from motewatch_edge.video.frame import Frame
@@ -31,6 +31,8 @@ MIN_SCORE = 0.001
 _PART_PX = 2048
 _STOCK_WHOLE_PX = 4096
 _ZOOMED_TILING = Tiling.unscaled(1280)  # A heatmap at full resolution takes much more memory.
+_LANES_BUDGET = 2**45
+"""Bounds the memory of tiles that run at once: their pixels, times the model's bytes. Two of 1,024 px for YOLOv8n."""
 _TRIAL_WH = (208, 112)
 
 
@@ -41,6 +43,8 @@ class Model:
     """
 
     _part_px = _PART_PX
+    _lanes = 1
+    """How many tiles run at once. Threads that each have a tile gain far more than threads that share one."""
     _larger: tuple[int, Tiling] | None = None
     """For a model with no tiling of its own: the longest side that it sees whole, and how a larger picture is cut."""
 
@@ -80,6 +84,12 @@ class Model:
         self.sha256 = hashlib.sha256(content).hexdigest()
         self.id = f"{self.metadata.name}-{self.sha256[:12]}"
         self._try_out()
+        tiling = self.metadata.tiling or (self._larger and self._larger[1])
+        if tiling and self.provider == PROVIDERS["cpu"] and not self.metadata.zoom:
+            room = _LANES_BUDGET // (tiling.input_px**2 * len(content))
+            self._lanes = max(lanes for lanes in range(1, threads + 1) if not threads % lanes and lanes <= max(room, 1))
+        if self._lanes > 1:
+            self._lane_network = type(self._network)(open_session(content, self.path, device, threads // self._lanes))
 
     def outputs(self, planes: Sequence[Image]) -> Sequence[Floats]:
         """One pass of the network, unchecked. The planes' sides are multiples of the stack's `size_multiple`."""
@@ -87,11 +97,14 @@ class Model:
 
     def rows(self, stack: Stack, least: float = MIN_SCORE) -> Floats:
         """For the whole frame, scaled and tiled as the model asks."""
-        look = partial(self._look, least=max(CREDIBLE * least, MIN_SCORE))
+        least, size_wh = max(CREDIBLE * least, MIN_SCORE), stack.frame.size_wh
         whole_px, larger = self._larger or (_ZOOMED_TILING.tile_px if self.metadata.zoom else math.inf, _ZOOMED_TILING)
-        if self.metadata.tiling or max(stack.frame.size_wh) > whole_px:
-            return tiled(look, stack.planes, stack.frame.size_wh, self.metadata.tiling or larger)
-        return unscaled(look, stack.planes, self._part_px)
+        if not self.metadata.tiling and max(size_wh) <= whole_px:
+            return unscaled(partial(self._look, self.outputs, least), stack.planes, self._part_px)
+        tiling = self.metadata.tiling or larger
+        lanes = self._lanes if len(tiling.tiles(size_wh)) >= self._lanes else 1
+        look = partial(self._look, self._lane_network if lanes > 1 else self.outputs, least)
+        return tiled(look, stack.planes, size_wh, tiling, lanes)
 
     def detect(self, stack: Stack, least: float = MIN_SCORE) -> Detections:
         """Best first. Upright boxes are cut to the picture; oriented ones stay rectangles, and so may reach past it.
@@ -121,11 +134,11 @@ class Model:
         except ValidationError as error:
             raise ModelError(f"these tiles cannot be used: {describe(error)}.") from None
 
-    def _look(self, planes: Sequence[Image], least: float) -> Floats:
+    def _look(self, network: Network, least: float, planes: Sequence[Image]) -> Floats:
         """Checked rows, for planes of any size."""
         spec, zoom, columns = self.metadata.stack, self.metadata.zoom, self.metadata.columns
         planes = [spec.extended(plane) for plane in planes]
-        rows = zoomed(self.outputs, planes, zoom, spec.size_multiple) if zoom else self.outputs(planes)[0]
+        rows = zoomed(network, planes, zoom, spec.size_multiple) if zoom else network(planes)[0]
         if rows.shape[1:] != (columns,) or not np.isfinite(rows).all():
             raise ModelError(f"{self.path}: the model's output is not rows of {columns} finite numbers.")
         if (rows[:, 4:6] < 0).any() or (rows[:, 4:6] > (1.001, len(self.metadata.classes) - 1)).any():

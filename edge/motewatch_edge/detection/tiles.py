@@ -1,6 +1,7 @@
 """Shows a network a picture of any size, at the scale that it was trained at."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from typing import Self
 
@@ -60,14 +61,18 @@ class Tiling(BaseModel, frozen=True, extra="forbid"):
         return np.hstack([low_xy, np.minimum(low_xy + self.tile_px, size_wh)])
 
 
-def tiled(run: Run, planes: Sequence[Image], size_wh: tuple[int, int], tiling: Tiling) -> Floats:
-    """Rows for the whole picture, with each object once. `run` must take planes of any size."""
-    tiles, found = tiling.tiles(size_wh), []
-    for left, top, right, bottom in tiles.tolist():
-        cut = [plane[top:bottom, left:right] for plane in planes]
-        rows = scaled(run, cut, tiling.factor(size_wh))
+def tiled(run: Run, planes: Sequence[Image], size_wh: tuple[int, int], tiling: Tiling, lanes: int = 1) -> Floats:
+    """Rows for the whole picture, with each object once. `run` must take planes of any size, on `lanes` threads."""
+
+    def look(tile: Ints) -> Floats:
+        left, top, right, bottom = tile
+        rows = scaled(run, [plane[top:bottom, left:right] for plane in planes], tiling.factor(size_wh))
         rows[:, :4] += (left, top, left, top)
-        found.append(rows)
+        return rows
+
+    tiles = tiling.tiles(size_wh)
+    with ThreadPoolExecutor(lanes) as threads:
+        found = list(threads.map(look, tiles) if lanes > 1 else map(look, tiles))
     return merged(found, tiles) if len(tiles) > 1 else found[0]
 
 
