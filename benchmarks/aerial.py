@@ -114,15 +114,15 @@ def accuracy(report: Report, out: Path, runs: list[Path], clips: list[Clip]) -> 
 
 
 def cost(run: Path, clips: list[Clip]) -> None:
-    """FLOPs are those of one pass, at two to a multiply-add. Time is from a decoded picture to its detections."""
+    """FLOPs are those of one pass, at two to a multiply-add. Time is CPU time, from a decoded picture to its boxes."""
     network, model = open_weights(run).network(), Model(run / "model.onnx")
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         network(*torch.zeros(len(model.metadata.stack.plane_names), 1, 1, 640, 640, dtype=torch.uint8))
     times_ms = []
-    for clip in clips[::5]:
-        image, started_s = picture_of(clip), time.perf_counter()
+    for clip in clips[::10]:
+        image, started_s = picture_of(clip), time.process_time()
         model.detect(stack_of(model, image))
-        times_ms.append(1000 * (time.perf_counter() - started_s))
+        times_ms.append(1000 * (time.process_time() - started_s))
     print(
         f"{run.name:34} {sum(map(torch.numel, network.parameters())):,} parameters,",
         f"{counter.get_total_flops() / 1e9:.3f} GFLOPs at 640 px, {statistics.median(times_ms):.1f} ms a picture,",
