@@ -36,21 +36,23 @@ def training_s(out: Path) -> float:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=950, help="of each of the two trials")
-    parser.add_argument("--long-s", type=float, default=300, help="the length of the lone trial")
+    parser.add_argument("--steps", type=int, default=1800, help="of each of the two trials")
+    parser.add_argument("--long-s", type=float, default=300, help="the length of the lone trial, or 0 for none")
     given, report = parser.parse_args(), Report()
     os.environ["OMP_NUM_THREADS"] = "1"
     with TemporaryDirectory() as name, Sealed(folder := Path(name)) as sealed:
         data = labelled(folder / "clips", plant(folder / "three.mp4", [(-1.5, 5), (1, 3.5), (3, 5)], duration_s=6))
         tune = (*MOTEWATCH, "tune", save(folder, "study.yaml", "variants: [t-yolo]"), "--data", data, *SMALL)
         pair = (*tune, "--seeds", 2, "--max-steps", given.steps, "--no-export", "--out")
-        (together_s,) = seconds(sealed.program(*TWO_CORES, *pair, folder / "together"))
         (in_turn_s,) = seconds(sealed.program(*ONE_CORE, *pair, folder / "in-turn"))
+        (together_s,) = seconds(sealed.program(*TWO_CORES, *pair, folder / "together"))
         report.note("two trials, one after the other", in_turn_s, "s")
         report.note("  the first one's steps", training_s(folder / "in-turn"), "s")
         report.note("two trials, side by side", together_s, "s")
         report.note("  the first one's steps", training_s(folder / "together"), "s")
         report.check("speed side by side, of that one after the other", 100 * in_turn_s / together_s, "%", ">=", 170)
+        if not given.long_s:
+            report.finish()
 
         # At the same time, so that the machine's moods touch both. All of Ray shares the trial's one core.
         steps = ("--max-steps", round(given.steps * given.long_s / training_s(folder / "together")))

@@ -1,5 +1,6 @@
 """What one worker does for a trial."""
 
+import gc
 import hashlib
 import math
 from collections.abc import Callable, Iterator
@@ -72,6 +73,7 @@ class Work:
     def opened(self, trial: Trial) -> Iterator[tuple[Run, Callable[[], None]]]:
         """The run, at its last checkpoint, and a function that makes its files safe from the loss of this node."""
         terms = self.terms
+        gc.collect()  # The process may have run another trial, whose network and samples must go first.
         loaders = terms.cpus - 1 if terms.device == "cuda" else terms.cpus // _CORES_PER_LOADER
         with (terms.out / TRIALS / trial.name).mirrored() as (folder, send):
             settings = settings_of(trial, folder, device=terms.device, workers=loaders)
