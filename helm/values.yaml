@@ -23,7 +23,7 @@ agentDefaults:
   cameras: []
   # So many generated cameras, up to 4, in place of real ones.
   demo: 0
-  # Any of username, password, password_file, rate, model, device, threads, spool_bytes, preview_s.
+  # Any of username, password, password_file, rate, model, device, threads, spool_bytes, scan_s, preview_s.
   settings: {}
   # A Secret whose keys appear as files in /secrets, for password_file.
   filesSecret: ""

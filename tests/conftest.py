@@ -15,6 +15,13 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # PyTorch crawls when its threads
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+LONGEST = "test_tuning_cluster", "test_tuning_studies", "test_running", "test_packaging"
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, or one process would be left with them at the end."""
+    items.sort(key=lambda item: (item.path.stem not in LONGEST, item.path.parent.name != "end_to_end"))
+
 
 @pytest.fixture(scope="session")
 def model():

@@ -14,6 +14,7 @@ from motewatch.result_files import ResultsOf, Submission, Write, draft, result_f
 from motewatch.settings import SettingsError
 from motewatch.terminal import log, progress
 from motewatch_edge.detection.detector import Detector
+from motewatch_edge.detection.judge import MAX_SCAN_S, SCAN_S
 from motewatch_edge.detection.model import MIN_SCORE, Model
 from motewatch_edge.errors import SourceError
 from motewatch_edge.output.drawing import printable
@@ -36,6 +37,7 @@ class DetectSettings(BaseModel, frozen=True, extra="forbid"):
     render: bool = False
     threads: int = Field(min(cv2.getNumberOfCPUs(), 4), ge=1, le=256)
     fps: float | None = Field(None, ge=0.001, le=10_000)
+    scan_s: float = Field(SCAN_S, ge=0, le=MAX_SCAN_S)
     tile: int | None = Field(None, ge=32, le=8192)
     overlap: int | None = Field(None, ge=4)
 
@@ -118,11 +120,12 @@ class Batch:
         """Returns any fault part way, since what came before it is kept."""
         settings, path = self._settings, self._drawing_path(f"{stem}.detections.mp4")
         frames, tracks, overlay = 0, 0, Overlay(self._model.metadata.classes)
+        detector = Detector(self._model, self._conf, scan_s=settings.scan_s)
         with ExitStack() as stack:
             video = self._open_video(stack, recording, path) if settings.render else None
             show = stack.enter_context(progress(source, bar=bool(settings.out) or not sys.stdout.isatty()))
             try:
-                for frames, result in enumerate(Detector(self._model, self._conf).run(recording), start=1):
+                for frames, result in enumerate(detector.run(recording), start=1):
                     write(result)
                     if video:
                         video.write(overlay.draw(result), result.time_s)

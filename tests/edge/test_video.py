@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import motewatch
-from motewatch_edge.detection import native
 from motewatch_edge.errors import SourceError
 from motewatch_edge.video.clock import Clock
 from motewatch_edge.video.recordings import open_recording
@@ -132,7 +131,7 @@ def test_4k_and_objects_on_the_seams_between_tiles(tmp_path, pictures, clip, mod
     truth = [labels.moved(np.array([left, top])) for labels in clip.truth[28:68:4]]
     results = list(motewatch.detect(path, model=model, conf=0.01))
     assert tally(results, truth).average_precision() > 0.9
-    monkeypatch.setattr(native, "_TILE_PX", 4096)
+    monkeypatch.setattr(model, "_part_px", 4096)
     for tiled, whole in zip(results, motewatch.detect(path, model=model, conf=0.01), strict=True):
         ours, theirs = (np.sort(one.detections.xyxy[one.detections.score > 0.5], axis=0) for one in (tiled, whole))
         assert ours == pytest.approx(theirs, abs=0.05)

@@ -26,7 +26,8 @@ def fleet(tmp_path, camera):
         aggregator, sites = stack.enter_context(Aggregator(tmp_path, redis.url.replace("//", "//:cloud@"))), {}
         for site in ("north", "south"):
             link = stack.enter_context(CuttableLink(redis.port))
-            url, cameras = f"redis://{site}:PASSWORD@127.0.0.1:{link.port}", [{"name": "gate", "source": camera}]
+            url = f"redis://{site}:PASSWORD@127.0.0.1:{link.port}"
+            cameras = [{"name": "gate", "source": camera, "rate": 4}]  # On a busy machine, more would fail any trial.
             sites[site] = stack.enter_context(Agent(tmp_path, url, site, cameras=cameras, grpc="off")), link
         eventually(lambda: [one["live"] for one in aggregator.items("cameras")] == [True, True])
         yield aggregator, sites

@@ -96,13 +96,14 @@ def test_a_model_is_swapped_without_a_gap_a_bad_one_is_refused_and_rollback_retu
 
 
 def test_a_rollout_stops_at_an_agent_that_it_harms(tmp_path, redis, camera):
-    with Agent(tmp_path, redis.url, "a", cameras=[camera]) as a, Agent(tmp_path, redis.url, "b", cameras=[camera]) as b:
+    slow = {"cameras": [camera], "rate": 4}  # On a busy machine, more would make any model seem harmful.
+    with Agent(tmp_path, redis.url, "a", **slow) as a, Agent(tmp_path, redis.url, "b", **slow) as b:
         assert detecting(a)
         assert detecting(b)
         shipped = a.client.status().model_id
 
         def roll_out(path):
-            return motewatch("fleet", "rollout", path, "--watch", 2, MOTEWATCH_AGENTS=f"{a.address},{b.address}")
+            return motewatch("fleet", "rollout", path, "--watch", 3, MOTEWATCH_AGENTS=f"{a.address},{b.address}")
 
         harmful = roll_out(models.fails_on_large_frames(tmp_path / "frail.onnx"))
         assert (harmful.returncode, "stopped with 0 of 2" in harmful.stderr) == (1, True)

@@ -16,7 +16,7 @@ from string import Template
 from typing import NamedTuple
 
 from tests.rig.hosts import needs_root
-from tests.rig.processes import ROOT, program
+from tests.rig.processes import GIVING_WAY, ROOT, program
 
 SYSTEM = Path("/")
 
@@ -76,7 +76,7 @@ class Image:
         mounts += (*(Mount(str(path), path) for path in files), Mount("/etc/ssl", Path("/etc/ssl")))
         # Compiling every module would take longer than all the rest.
         line = self.confined(command, mounts, env | {"PIP_COMPILE": "0"}, "0:0", writable=True)
-        return subprocess.run(line, capture_output=True, text=True)
+        return subprocess.run([*GIVING_WAY, *line], capture_output=True, text=True)
 
     def copy(self, root: Path) -> "Image":
         shutil.copytree(self.root, root, symlinks=True)

@@ -15,6 +15,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 MOTEWATCH = [sys.executable, "-m", "motewatch"]
+GIVING_WAY = ["nice", "-n", "10"]
+"""For what starts many processes at once. It would starve the live cameras of tests that run beside it."""
 
 Answer = TypeVar("Answer")
 

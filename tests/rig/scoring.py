@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from motewatch_edge.detection.detections import Detections
 from motewatch_edge.detection.judge import Result
 from motewatch_trainer.datasets.clips import Clip
 from motewatch_trainer.datasets.labels import Labels
@@ -13,10 +14,14 @@ from motewatch_trainer.metrics.curve import Curve
 from motewatch_trainer.metrics.pool import Findings, Pool
 
 
-def tally(results: Iterable[Result], truth: Sequence[Labels]) -> Curve:
-    """By the centre rule. There must be one result for each frame."""
+def pooled(detections: Iterable[Detections], truth: Sequence[Labels]) -> Pool:
+    """There must be detections for each frame."""
     found = [
-        Findings(np.full(len(result.detections), index), result.detections)
-        for index, result in zip(range(len(truth)), results, strict=True)
+        Findings(np.full(len(some), index), some) for index, some in zip(range(len(truth)), detections, strict=True)
     ]
-    return Pool([Clip("", Path(), Timeline.of_frames(truth), length=len(truth))], [Findings.joined(found)]).centre
+    return Pool([Clip("", Path(), Timeline.of_frames(truth), length=len(truth))], [Findings.joined(found)])
+
+
+def tally(results: Iterable[Result], truth: Sequence[Labels]) -> Curve:
+    """By the centre rule."""
+    return pooled((result.detections for result in results), truth).centre

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.request import urlopen
 
-from tests.rig.processes import ROOT, eventually, program
+from tests.rig.processes import GIVING_WAY, ROOT, eventually, program
 
 PATIENCE_S = 600
 SCRATCH = "/run/scratch"
@@ -35,7 +35,7 @@ class Sealed:
         env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
         env |= dict.fromkeys(("HOME", "TMPDIR", "RAY_TMPDIR"), SCRATCH) | {"RAY_USAGE_STATS_ENABLED": "0"}
         env |= {"PATH": f"{Path(program('ip')).parent}:{env['PATH']}", "OMP_WAIT_POLICY": "passive"}
-        command = [*unshare, "sh", "-ec", setup, str(folder / "scratch"), *inside]
+        command = [*GIVING_WAY, *unshare, "sh", "-ec", setup, str(folder / "scratch"), *inside]
         self._keeper = subprocess.Popen(command, cwd=ROOT, env=env, pass_fds=[far.fileno()])
         far.close()
 

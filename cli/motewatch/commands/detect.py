@@ -27,6 +27,9 @@ def detect(
     render: Annotated[
         bool | None, Option("--render", help="Also write NAME.detections.mp4, or .jpg for a picture.")
     ] = None,
+    scan_s: Annotated[
+        float | None, Option(metavar="S", help="Seconds between scans of the whole frame. Default: 0.2; 0 for always.")
+    ] = None,
     tile: Annotated[
         int | None, Option(metavar="PX", help="Cut larger pictures into tiles of this side. Default: the model's own.")
     ] = None,

@@ -35,7 +35,7 @@ class Analysis:
         """When the newest frame behind the last result arrived, by the monotonic clock."""
         self.builder = EventBuilder(config.name, id_space)
         self._watch = WatchClock(config.name, id_space, hourly=live)
-        self._shared, self._condition, self._judge = shared, condition, Judge()
+        self._shared, self._condition, self._judge = shared, condition, Judge(scan_s=shared.scan_s)
         self._outage, self._failed_s = OutageLog(log, config.name), -math.inf
 
     def analyse(self, model: Model, stack: Stack, arrived_s: float, ahead_s: float) -> None:

@@ -21,6 +21,7 @@ class Shared:
     announced: Announced
     preview: Callable[[Record], None]
     preview_s: float
+    scan_s: float
     threads: ThreadPoolExecutor
     feed: Feed
     stage_seconds: Histogram

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr, model_validato
 
 from motewatch_edge.agent.state import Cameras, Seed
 from motewatch_edge.cameras.config import CameraConfig
+from motewatch_edge.detection.judge import MAX_SCAN_S, SCAN_S
 from motewatch_edge.video.recordings import DEFAULT_FPS
 from motewatch_proto.access import Token, is_loopback
 from motewatch_proto.streams import RedisUrl, SiteName
@@ -48,6 +49,7 @@ class AgentSettings(BaseModel, frozen=True, extra="forbid"):
     threads: int = Field(cv2.getNumberOfCPUs(), ge=1, le=256)
     spool_bytes: int = Field(2**30, ge=2**14)
     preview_s: float = Field(3, ge=1, le=600)
+    scan_s: float = Field(SCAN_S, ge=0, le=MAX_SCAN_S)
     grpc: Address | None = None
     metrics: Address | None = None
     token: Token | None = None

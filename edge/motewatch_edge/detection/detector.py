@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from motewatch_edge.arrays import Image
-from motewatch_edge.detection.judge import Judge, Result
+from motewatch_edge.detection.judge import MAX_SCAN_S, SCAN_S, Judge, Result
 from motewatch_edge.detection.model import Model
 from motewatch_edge.errors import SourceError
 from motewatch_edge.stacks.stacker import Stack, Stacker
@@ -18,14 +18,17 @@ class Detector:
 
     By default it reports what an operator should see: the detections of confirmed tracks. With `conf` it reports
     everything that scores at least that, confirmed or not. Tracks and ids are the same either way.
+    `mote` scans the whole frame once in `scan_s` seconds, and follows its tracks in every frame.
     """
 
-    def __init__(self, model: Model | Path | str | None = None, conf: float | None = None, threads: int = 1) -> None:
+    def __init__(self, model: Model | Path | str | None = None, conf: float | None = None, threads: int = 1, scan_s: float = SCAN_S) -> None:
         if conf is not None and not 0 <= conf <= 1:
             raise ValueError(f"conf is a score from 0 to 1, not {conf}")
+        if not 0 <= scan_s <= MAX_SCAN_S:
+            raise ValueError(f"scan_s is from 0 to {MAX_SCAN_S}, not {scan_s}")
         self.model = model if isinstance(model, Model) else Model(model, threads)
         self._stacker = Stacker(self.model.metadata.stack)
-        self._conf, self._judge = conf, Judge(conf)
+        self._conf, self._scan_s, self._judge = conf, scan_s, Judge(conf, scan_s)
 
     def update(self, image: Image, time_s: float) -> list[Result]:
         """Take a uint8 grey or BGR frame, and return the results of the frames that are now half a second old."""
@@ -35,7 +38,7 @@ class Detector:
     def flush(self) -> list[Result]:
         """Return the results of the last frames. The next frame starts a new clip."""
         results = [self._judged(stack) for stack in self._stacker.flush()]
-        self._judge = Judge(self._conf)
+        self._judge = Judge(self._conf, self._scan_s)
         return results
 
     def push(self, frame: Frame) -> list[Result]:

@@ -1,19 +1,26 @@
 """From one camera's stacks to what is reported for each."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from motewatch_edge.arrays import Image
 from motewatch_edge.detection.detections import NO_TRACK, Detections
+from motewatch_edge.detection.glances import REACH_PX, glance, most_glances
 from motewatch_edge.detection.model import Model
 from motewatch_edge.stacks.poses import AT_REST
 from motewatch_edge.stacks.stacker import Stack
 from motewatch_edge.tracking.tracker import Tracker
 from motewatch_edge.video.frame import Frame
 
+SCAN_S, MAX_SCAN_S = 0.2, 1
+
+_EARLY = 0.9  # Timestamps jitter, and a scan that is a moment early is better than one a frame late.
+_FAINT_GLANCES = 8
 _NOTHING = Detections.from_rows(np.empty(0))
 
 
@@ -46,30 +53,35 @@ class Result:
 
 
 class Judge:
-    """Runs a model and the tracker. The model may change from one stack to the next, and tracks carry on."""
+    """Runs a model and the tracker. The model may change from one stack to the next, and tracks carry on.
 
-    def __init__(self, conf: float | None = None) -> None:
-        self._conf = conf
+    A model with a long memory scans the whole frame once in `scan_s`, and between scans it only glances at tracks.
+    """
+
+    def __init__(self, conf: float | None = None, scan_s: float = SCAN_S) -> None:
+        self._conf, self._scan_s = conf, scan_s
         self._tracker = Tracker()
         self._take = 0
         self._index = -1
         self._pose = AT_REST
+        self._scanned_s = -math.inf
 
     def __call__(self, model: Model, stack: Stack) -> Result:
         return self.weigh(self.detect(model, stack), stack, model.metadata.threshold)
 
-    @staticmethod
-    def detect(model: Model, stack: Stack) -> Detections:
-        return _NOTHING if stack.frame.damaged else model.detect(stack)
+    def detect(self, model: Model, stack: Stack) -> Detections:
+        self._turn_to(stack)
+        if stack.frame.damaged:
+            return _NOTHING
+        due = stack.still or stack.frame.time_s - self._scanned_s >= _EARLY * self._scan_s
+        if not due and model.metadata.stack.memory_s and (found := self._glanced(model, stack)) is not None:
+            return found
+        self._scanned_s = stack.frame.time_s
+        return model.detect(stack)
 
     def weigh(self, found: Detections, stack: Stack, threshold: float) -> Result:
         """The tracker's part alone, so that one run of a model can be tried at several thresholds."""
-        if stack.take != self._take:
-            self._take = stack.take
-            self._tracker.restart(stack.frame.size_wh)
-        elif stack.pose is not self._pose:
-            self._tracker.follow_camera(self._pose.to(stack.pose))
-        self._pose = stack.pose
+        self._turn_to(stack)
         if stack.still:
             # Looks alone may be reported, but they are no evidence that anything moves.
             self._tracker.update(_NOTHING, stack.frame.time_s, threshold)
@@ -80,3 +92,21 @@ class Judge:
         self._index = self._index + 1 if stack.frame.index is None else stack.frame.index
         detections = found[shown if self._conf is None else found.score >= self._conf]
         return Result(self._index, detections, self._tracker.confirmed(), found, stack.frame)
+
+    def _turn_to(self, stack: Stack) -> None:
+        if stack.take != self._take:
+            self._take, self._scanned_s = stack.take, -math.inf
+            self._tracker.restart(stack.frame.size_wh)
+        elif stack.pose is not self._pose:
+            self._tracker.follow_camera(self._pose.to(stack.pose))
+        self._pose = stack.pose
+
+    def _glanced(self, model: Model, stack: Stack) -> Detections | None:
+        """None if glances will not do: there is too much to follow, or something new was too fast for them."""
+        threshold, most = model.metadata.threshold, most_glances(stack)
+        expected = self._tracker.expected(stack.frame.time_s, threshold)
+        if expected.likely >= most:
+            return None
+        found = glance(model, stack, expected.centre_xy[: min(most, expected.likely + _FAINT_GLANCES)])
+        apart_px = cdist(expected.centre_xy[expected.young], found.centre_xy[found.score >= threshold / 4], "chebyshev")
+        return found if (apart_px <= REACH_PX).any(axis=1).all() else None

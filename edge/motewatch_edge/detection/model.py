@@ -31,6 +31,7 @@ MIN_SCORE = 0.001
 _PART_PX = 2048
 _STOCK_WHOLE_PX = 4096
 _ZOOMED_TILING = Tiling.unscaled(1280)  # A heatmap at full resolution takes much more memory.
+_HUGE_PX, _HUGE_ZOOMED_TILING = 4096, Tiling.unscaled(512)  # And such a picture takes much itself.
 _LANES_BUDGET = 2**45
 """Bounds the memory of tiles that run at once: their pixels, times the model's bytes. Two of 1,024 px for YOLOv8n."""
 _TRIAL_WH = (208, 112)
@@ -98,7 +99,8 @@ class Model:
     def rows(self, stack: Stack, least: float = MIN_SCORE) -> Floats:
         """For the whole frame, scaled and tiled as the model asks."""
         least, size_wh = max(CREDIBLE * least, MIN_SCORE), stack.frame.size_wh
-        whole_px, larger = self._larger or (_ZOOMED_TILING.tile_px if self.metadata.zoom else math.inf, _ZOOMED_TILING)
+        zoomed = _HUGE_ZOOMED_TILING if max(size_wh) > _HUGE_PX else _ZOOMED_TILING
+        whole_px, larger = self._larger or (zoomed.tile_px if self.metadata.zoom else math.inf, zoomed)
         if not self.metadata.tiling and max(size_wh) <= whole_px:
             return unscaled(partial(self._look, self.outputs, least), stack.planes, self._part_px)
         tiling = self.metadata.tiling or larger

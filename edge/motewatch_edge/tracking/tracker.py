@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -20,6 +21,7 @@ _TRACK = np.dtype(
         ("id", int),
         ("hits", int),
         ("belief", float),
+        ("score", float),
         ("evidence_s", float),
         ("seen_s", float),
         ("origin", float, 3),
@@ -28,6 +30,7 @@ _TRACK = np.dtype(
 _GATE = 14.0  # Squared standard deviations.
 _MAX_REACH_PX = 120.0
 _MIN_SCORE = 0.02
+_WORTH_A_LOOK = 0.03
 _MIN_LIKELIHOOD = 1e-3  # For an object 1 px across; the centres of larger ones wander more.
 _BELIEF_S = 0.7
 _OWN_SHARE = 0.5
@@ -35,6 +38,16 @@ _CONFIRM_S = 0.12
 _CONFIRM_HITS = 3
 _LOST_S = 1.5
 _UNCONFIRMED_LOST_S = 0.4
+
+
+class Expected(NamedTuple):
+    """Where the tracks that are worth a look should be, likeliest first."""
+
+    centre_xy: Floats
+    likely: int
+    """How many are confirmed, or last scored above the threshold."""
+    young: Mask
+    """Those that did so but are not confirmed. Their speed may still be unknown."""
 
 
 class Tracker:
@@ -57,6 +70,14 @@ class Tracker:
         """End every track, and go on in a picture of this size. Ids are not used again."""
         self._tracks, self._size_wh = self._tracks[:0], size_wh
 
+    def expected(self, time_s: float, threshold: float) -> Expected:
+        tracks = self._tracks
+        confirmed, strong = tracks["id"] != NO_TRACK, tracks["score"] >= threshold
+        rows = np.flatnonzero(confirmed | strong | (tracks["belief"] >= _WORTH_A_LOOK))
+        rows = rows[np.lexsort([-tracks["belief"][rows], ~(confirmed | strong)[rows]])]
+        centre_xy = tracks["centre_xy"][rows] + tracks["velocity_xy"][rows] * (time_s - self._time_s)
+        return Expected(centre_xy, int((confirmed | strong).sum()), (strong & ~confirmed)[rows])
+
     def follow_camera(self, homography: Floats) -> None:
         """Move every track with the scene."""
         self._tracks["centre_xy"] = carried(self._tracks["centre_xy"], homography)
@@ -71,6 +92,7 @@ class Tracker:
 
         scores = np.zeros(len(tracks))
         scores[rows] = found.score[columns]
+        tracks["score"] = scores
         tracks["belief"] += -math.expm1(-elapsed_s / _BELIEF_S) * (scores - tracks["belief"])
         tracks["evidence_s"] = np.maximum(tracks["evidence_s"] + elapsed_s * (scores - threshold), 0)
         matched = tracks[rows]
@@ -89,6 +111,7 @@ class Tracker:
         born = np.zeros(fresh.sum(), _TRACK)
         motion.start(born, centre_xy[fresh], size_px[fresh])
         born["id"], born["belief"], born["seen_s"] = NO_TRACK, belief[fresh], time_s
+        born["score"] = found.score[fresh]
         born["hits"] = found.score[fresh] >= threshold
         _begin(born, born["hits"] > 0, time_s)
         alive = time_s - tracks["seen_s"] <= np.where(tracks["id"] == NO_TRACK, _UNCONFIRMED_LOST_S, _LOST_S)

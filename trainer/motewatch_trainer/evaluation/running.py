@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motewatch_edge.detection.judge import Judge
+from motewatch_edge.detection.judge import SCAN_S, Judge
 from motewatch_edge.detection.model import Model
 from motewatch_edge.stacks.spec import MAX_LOOKAHEAD_S
 from motewatch_edge.stacks.stacker import Stacker
@@ -32,12 +32,15 @@ class View(NamedTuple):
 def watch(
     model: Model, takes: Iterable[Iterable[Frame]], views: Sequence[View], only: Container[int | None] | None = None
 ) -> list[Findings]:
-    """One for each view. Each frame must carry its index; with `only`, any others just fill stacks."""
-    judges = [Judge(view.conf) for view in views]
+    """One for each view, the first of which decides where the model looks.
+
+    Each frame must carry its index; with `only`, any others just fill stacks.
+    """
+    judges = [Judge(view.conf, 0 if view.raw else SCAN_S) for view in views]
     stacker, parts = Stacker(model.metadata.stack), [list[Findings]() for _ in views]
     for frames in takes:
         for stack in (stack for stack in stacker.run(frames) if only is None or stack.frame.index in only):
-            found = Judge.detect(model, stack)
+            found = judges[0].detect(model, stack)
             for judge, view, kept in zip(judges, views, parts, strict=True):
                 if view.raw:
                     shown = found[found.score >= (view.threshold if view.conf is None else view.conf)]
