@@ -61,7 +61,9 @@ class Agent:
             buckets=_STAGE_BUCKETS_S,
         )
         announced, threads = Announced(settings.state / "health.json"), inference_threads(settings.threads)
-        self.shared = Shared(model, spool, announced, self.uplink.offer, settings.preview_s, settings.scan_s, threads, Feed(), stages)
+        self.shared = Shared(
+            model, spool, announced, self.uplink.offer, settings.preview_s, settings.scan_s, threads, Feed(), stages
+        )
 
     @property
     def id(self) -> str:

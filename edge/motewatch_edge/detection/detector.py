@@ -21,7 +21,13 @@ class Detector:
     `mote` scans the whole frame once in `scan_s` seconds, and follows its tracks in every frame.
     """
 
-    def __init__(self, model: Model | Path | str | None = None, conf: float | None = None, threads: int = 1, scan_s: float = SCAN_S) -> None:
+    def __init__(
+        self,
+        model: Model | Path | str | None = None,
+        conf: float | None = None,
+        threads: int = 1,
+        scan_s: float = SCAN_S,
+    ) -> None:
         if conf is not None and not 0 <= conf <= 1:
             raise ValueError(f"conf is a score from 0 to 1, not {conf}")
         if not 0 <= scan_s <= MAX_SCAN_S:
