@@ -120,7 +120,7 @@ class WrongAtOtherShapes(torch.nn.Module):
     """It remembers the width that it was traced at."""
 
     def forward(self, *planes):
-        width = 256 if torch.compiler.is_exporting() else planes[0].shape[3]
+        width = int(planes[0].shape[3])
         return sum(plane.float().mean() for plane in planes) * 0 + torch.tensor([[0, 0, width, 9, 0.9, 0]])
 
 

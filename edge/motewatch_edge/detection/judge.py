@@ -11,7 +11,9 @@ from scipy.spatial.distance import cdist
 from motewatch_edge.arrays import Image
 from motewatch_edge.detection.detections import NO_TRACK, Detections
 from motewatch_edge.detection.glances import REACH_PX, glance, most_glances
+from motewatch_edge.detection.large import LARGE_PX, with_large
 from motewatch_edge.detection.model import Model
+from motewatch_edge.detection.vigil import Vigil
 from motewatch_edge.stacks.poses import AT_REST
 from motewatch_edge.stacks.stacker import Stack
 from motewatch_edge.tracking.tracker import Tracker
@@ -56,11 +58,12 @@ class Judge:
     """Runs a model and the tracker. The model may change from one stack to the next, and tracks carry on.
 
     A model with a long memory scans the whole frame once in `scan_s`, and between scans it only glances at tracks.
+    It also looks for large objects, and keeps sight of those that stop.
     """
 
     def __init__(self, conf: float | None = None, scan_s: float = SCAN_S) -> None:
         self._conf, self._scan_s = conf, scan_s
-        self._tracker = Tracker()
+        self._tracker, self._vigil = Tracker(), Vigil()
         self._take = 0
         self._index = -1
         self._pose = AT_REST
@@ -73,11 +76,12 @@ class Judge:
         self._turn_to(stack)
         if stack.frame.damaged:
             return _NOTHING
-        due = stack.still or stack.frame.time_s - self._scanned_s >= _EARLY * self._scan_s
-        if not due and model.metadata.stack.memory_s and (found := self._glanced(model, stack)) is not None:
+        due = stack.frame.time_s - self._scanned_s >= _EARLY * self._scan_s
+        remembers = bool(model.metadata.stack.memory_s) and not stack.still
+        if not due and remembers and (found := self._glanced(model, stack)) is not None:
             return found
-        self._scanned_s = stack.frame.time_s
-        return model.detect(stack)
+        self._scanned_s, found = stack.frame.time_s, model.detect(stack)
+        return with_large(model, stack, found) if remembers else found
 
     def weigh(self, found: Detections, stack: Stack, threshold: float) -> Result:
         """The tracker's part alone, so that one run of a model can be tried at several thresholds."""
@@ -87,15 +91,27 @@ class Judge:
             self._tracker.update(_NOTHING, stack.frame.time_s, threshold)
             shown = found.score >= threshold
         else:
-            found = self._tracker.update(found, stack.frame.time_s, threshold)
+            found = self._tracked(found, stack, threshold)
             shown = (found.track_id != NO_TRACK) & (found.score >= threshold / 2)
         self._index = self._index + 1 if stack.frame.index is None else stack.frame.index
         detections = found[shown if self._conf is None else found.score >= self._conf]
         return Result(self._index, detections, self._tracker.confirmed(), found, stack.frame)
 
+    def _tracked(self, found: Detections, stack: Stack, threshold: float) -> Detections:
+        now, time_s, halted = stack.frame.luma, stack.frame.time_s, self._tracker.halted()
+        if stack.background is None:
+            return self._tracker.update(found, time_s, threshold)
+        found = self._vigil.added(found, halted, now, time_s, threshold)
+        tracked = self._tracker.update(found, time_s, threshold, wary=True)
+        if halted:
+            sure = tracked[(found.score > threshold) & np.isin(tracked.track_id, list(halted))]
+            self._vigil.remember(sure, now, stack.background[: len(now), : now.shape[1]], time_s)
+        return tracked
+
     def _turn_to(self, stack: Stack) -> None:
         if stack.take != self._take:
             self._take, self._scanned_s = stack.take, -math.inf
+            self._vigil = Vigil()
             self._tracker.restart(stack.frame.size_wh)
         elif stack.pose is not self._pose:
             self._tracker.follow_camera(self._pose.to(stack.pose))
@@ -108,5 +124,9 @@ class Judge:
         if expected.likely >= most:
             return None
         found = glance(model, stack, expected.centre_xy[: min(most, expected.likely + _FAINT_GLANCES)])
-        apart_px = cdist(expected.centre_xy[expected.young], found.centre_xy[found.score >= threshold / 4], "chebyshev")
+        large = expected.size_px >= LARGE_PX
+        if large[: expected.likely].any():
+            found = with_large(model, stack, found)
+        young_xy = expected.centre_xy[expected.young & ~large]
+        apart_px = cdist(young_xy, found.centre_xy[found.score >= threshold / 4], "chebyshev")
         return found if (apart_px <= REACH_PX).any(axis=1).all() else None

@@ -41,6 +41,8 @@ class Stack:
     """No other frame belongs with this one."""
     pose: Pose = AT_REST
     """Where the camera pointed. Every plane is seen from there."""
+    background: Image | None = None
+    """That plane, if there is a memory."""
 
 
 class _Shot(NamedTuple):
@@ -144,9 +146,8 @@ class Stacker:
                 for shot in (self._picture(frame.time_s, offset_s) for offset_s in self._spec.offsets_s)
                 for plane, own in zip(shot.planes, now.planes, strict=True)
             ]
-            if self._memory:
-                planes += self._memory.seen_from(now.pose, now.luma)
-            stacks.append(Stack(frame, tuple(planes), self._take, len(self._times_s) == 1, now.pose))
+            memory = self._memory.seen_from(now.pose, now.luma) if self._memory else []
+            stacks.append(Stack(frame, (*planes, *memory), self._take, len(self._times_s) == 1, now.pose, *memory[:1]))
             self._forget(frame.time_s)
         return stacks
 

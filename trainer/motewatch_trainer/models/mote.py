@@ -21,12 +21,15 @@ WEAK_PEAK, USUAL_LOOKS = 0.12, 32
 TYPICAL_SIZE_PX = 8.0
 
 _SCANNED_PLANES = (0, 1, 2, 6, 7)  # Now, half a second either side, background and restlessness.
+_LEAST_LOOKS, _CELLS_PER_LOOK = 5, 768  # A small picture gets fewer than the usual.
+_CLUTTER_COST, _TELLING_RATIO = 0.25, 8.0
 
 
 class Looks(NamedTuple):
     logit: Tensor
     centre_xy: Tensor
     size_wh: Tensor
+    patches: list[Tensor]
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, pad: int = 1, groups: int = 1) -> nn.Sequential:
@@ -120,15 +123,15 @@ class Mote(nn.Module):
         # The best cell always gets a look, so that no later array is empty.
         floor = torch.minimum(logits.max(), torch.tensor(WEAK_PEAK).logit())
         cells = (peaks(heat).flatten() & (logits >= floor)).nonzero()[:, 0]
-        torch._check(cells.shape[0] > 0)
-        best, order = logits[cells].topk(torch.sym_min(cells.shape[0], MAX_LOOKS))
-        cells = cells[order][(best.sigmoid() >= STRONG_PEAK) | (torch.arange(best.shape[0]) < USUAL_LOOKS)]
-        torch._check(cells.shape[0] > 0)
+        best, order = (ranked[:MAX_LOOKS] for ranked in logits[cells].sort(descending=True))
+        rank = torch.arange(best.shape[0], device=best.device)
+        usual = (rank < USUAL_LOOKS) & (rank < _LEAST_LOOKS + logits.shape[0] // _CELLS_PER_LOOK)
+        cells = cells[order][(best.sigmoid() >= STRONG_PEAK) | usual]
         looks = self.look(list(planes), heat, surroundings, cells)
         # Several peaks on one object all point at its centre; the best of them stays.
         apart_xy = (looks.centre_xy[:, None] - looks.centre_xy).abs() - (0.45 * looks.size_wh).clamp(min=3)
         beaten = (apart_xy.amax(dim=2) < 0) & (looks.logit[:, None] < looks.logit)
-        score = looks.logit.sigmoid()[:, None]
+        score = (looks.logit.sigmoid() * plainness(looks.patches[0], looks.patches[-2]))[:, None]
         corners = (looks.centre_xy - looks.size_wh / 2, looks.centre_xy + looks.size_wh / 2)
         return torch.cat([*corners, score, torch.zeros_like(score)], dim=1)[~beaten.any(dim=1)]
 
@@ -136,7 +139,7 @@ class Mote(nn.Module):
         """Look closely at `cells`, which index the flattened heatmap of the whole batch."""
         rows, columns = heat.shape[2:]
         line = cells // columns
-        column = cells - line * columns  # The exporter cannot take a remainder by a dynamic size.
+        column = cells - line * columns
         first_line = line // rows * rows
         # A plane is read as runs of one cell's width, which takes a quarter of the indices. Past an edge they repeat.
         steps = torch.arange(LOOK_CELLS * STRIDE, device=cells.device)
@@ -152,7 +155,20 @@ class Mote(nn.Module):
         context = torch.cat([around.float(), heat.flatten().index_select(0, cells)[:, None].detach() / 2], dim=1)
         outputs = self.close_look(patches, context)
         centre_xy = (torch.stack([column, line - first_line], dim=1) + 0.5 + outputs[:, 1:3]) * STRIDE
-        return Looks(outputs[:, 0], centre_xy, outputs[:, 3:].clamp(-3, 3).exp() * TYPICAL_SIZE_PX)
+        return Looks(outputs[:, 0], centre_xy, outputs[:, 3:].clamp(-3, 3).exp() * TYPICAL_SIZE_PX, patches)
+
+
+def plainness(now: Tensor, background: Tensor) -> Tensor:
+    """From 0.75 to 1, by the ratio of signal to clutter: the middle's range of grey against the spread round the rim.
+
+    The network is all but certain of whatever moves. This ranks what an operator can plainly see above the rest.
+    """
+    middle, around = now[:, 0, 12:-12, 12:-12].float(), background[:, 0].float()
+    sides = around[:, :4], around[:, -4:], around[:, 4:-4, :4], around[:, 4:-4, -4:]
+    rim = torch.cat([side.flatten(1) for side in sides], dim=1)
+    clutter = (rim - rim.mean(1, keepdim=True)).square().mean(1).sqrt() + 1
+    ratio = (middle.amax((1, 2)) - middle.amin((1, 2))) / clutter
+    return 1 - _CLUTTER_COST * _TELLING_RATIO / (_TELLING_RATIO + ratio)
 
 
 def peaks(heat: Tensor) -> Tensor:

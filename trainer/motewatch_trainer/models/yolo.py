@@ -68,9 +68,8 @@ class Yolo(nn.Module):
         logits, class_id = read(head.cv3).max(0)
         # The best anchor is always kept, so that no later array is empty.
         anchors = (logits >= torch.minimum(logits.max(), torch.tensor(MIN_SCORE).logit())).nonzero()[:, 0]
-        torch._check(anchors.shape[0] > 0)
         most = STOCK_CANDIDATES if self.stock_rules else MAX_CANDIDATES
-        logits, order = logits[anchors].topk(torch.sym_min(anchors.shape[0], most))
+        logits, order = (ranked[:most] for ranked in logits[anchors].sort(descending=True))
         anchors = anchors[order]
         bins = read(head.cv2).index_select(1, anchors).unflatten(0, (4, head.reg_max)).softmax(1)
         place, class_id = self._anchors(features).index_select(0, anchors), class_id[anchors]

@@ -30,10 +30,9 @@ def overlapping(boxes: Tensor, class_id: Tensor, most: float) -> Tensor:
     x, y = boxes[:, 0] + class_id * _CLASSES_APART_PX, boxes[:, 1]
     reach = _REACH * boxes[:, 2:4].amax(1) + 1
     near = (x > (x - reach)[:, None]) & (x < (x + reach)[:, None])
-    near &= (y > (y - reach)[:, None]) & (y < (y + reach)[:, None])
+    near = near & (y > (y - reach)[:, None]) & (y < (y + reach)[:, None])
     rank = torch.arange(boxes.shape[0], device=boxes.device)
     own, other = (near & (rank <= rank[:, None])).nonzero().unbind(1)
-    torch._check(own.shape[0] > 0)  # Each box is its own neighbour.
     if boxes.shape[1] == 5:
         alike = _probiou(boxes, own, other)
     else:

@@ -16,8 +16,10 @@ from motewatch_trainer.datasets.labels import Kind, Labels
 from motewatch_trainer.datasets.regions import black_out
 from motewatch_trainer.samples.episodes import Episode, Episodes
 
-CROPS_PER_EPISODE = 32
+CROPS_PER_EPISODE = 48
 MAX_LABELS = 32
+
+_WANTED_PX, _EXCUSED_PX = 48, 68
 
 
 class Crops(Dataset[tuple[torch.Tensor, torch.Tensor]]):
@@ -67,5 +69,10 @@ def label_table(labels: Labels, rows: int) -> Floats:
 
 
 def crop_table(labels: Labels) -> Floats:
-    """Mote knows no classes, and a region that has been painted black is to it an ignored box."""
+    """Mote knows no classes, and a region that has been painted black is to it an ignored box.
+
+    It must pass over every part of a large object, which the edge finds whole in a shrunken stack.
+    """
+    size_px = labels.size_wh.max(axis=1)
+    labels = labels.ignoring(size_px > _WANTED_PX)[np.flatnonzero((size_px <= _EXCUSED_PX) | labels.regions)]
     return label_table(replace(labels, kind=np.minimum(labels.kind, Kind.IGNORED)), MAX_LABELS)[:, :5]

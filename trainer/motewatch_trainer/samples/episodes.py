@@ -63,7 +63,10 @@ class Episodes:
             shots = [scene.render(frame.time_s, (frame.luma, labels)) for frame, labels in shots]
         else:
             make = self._backdrop if source == "backdrop" else random_landscape
-            shots = list(any_day(rng, optics, lambda size: make(rng, size), size_wh, duration_s).play(duration_s, fps))
+            # Digital zoom, or a lens that is too soft for its sensor, makes every leaf and ripple larger.
+            drawn_px = round(side_px / log_uniform(rng, 1.2, 2.4)) if rng.random() < 0.15 else side_px
+            scene = any_day(rng, optics, lambda size: make(rng, size), (drawn_px, drawn_px), duration_s)
+            shots = [_enlarged(shot, side_px) for shot in scene.play(duration_s, fps)]
         return Episode(_compressed(rng, shots, fps) if rng.random() < 0.9 else shots, real=False, known=known)
 
     def _backdrop(self, rng: Generator, size_wh: Size) -> Scenery:
@@ -134,6 +137,12 @@ def _with_open_sky(luma: Image) -> Scenery:
     scenery = Scenery.from_picture(luma)
     detail = soften(np.abs(soften(scenery.luma, 1) - soften(scenery.luma, 4)), 6)
     return replace(scenery, sky=(4 * (0.9 - detail)).clip(0, 1))
+
+
+def _enlarged(shot: Shot, side_px: int) -> Shot:
+    frame, labels = shot
+    luma = cv2.resize(frame.luma, (side_px, side_px), interpolation=cv2.INTER_CUBIC)
+    return Frame.from_array(luma, frame.time_s), labels.moved(np.zeros(2), side_px / frame.size_wh[0])
 
 
 def _compressed(rng: Generator, shots: list[Shot], fps: float) -> list[Shot]:

@@ -11,10 +11,10 @@ from motewatch_edge.video.frame import Frame
 from motewatch_edge.video.writer import VideoWriter
 
 
-def through_h264(rng: Generator, frames: Sequence[Frame], fps: float) -> list[Frame]:
+def through_h264(rng: Generator, frames: Sequence[Frame], fps: float, crf: int | None = None) -> list[Frame]:
     """The same frames after encoding, with random settings, and decoding. Their sides must be even."""
     x264 = {
-        "crf": str(rng.integers(17, 34)),
+        "crf": str(crf or rng.integers(17, 34)),
         "preset": str(rng.choice(["ultrafast", "superfast", "veryfast"], p=[0.15, 0.35, 0.5])),
         "g": str(max(round(fps * rng.choice([1, 2, 4, 20])), 1)),
         "bf": str(rng.choice([0, 2])),

@@ -11,7 +11,7 @@ from motewatch_trainer.datasets.labels import Kind
 from motewatch_trainer.scenes.scenery import Scenery
 from motewatch_trainer.scenes.shapes import Shape
 
-_SUPERSAMPLE = 4
+_SUPERSAMPLE, _SUPERSAMPLED_PX = 4, 80
 _EXPOSURE_S = 1 / 80
 _REMEMBERED_S = np.array([-4.0, -3, -2, -1, -0.5, 0.5])
 
@@ -34,6 +34,10 @@ class Mover:
     """Perspective: how its size changes as it moves down from the middle of its path."""
     shadow_xy: tuple[float, float] | None = None
     shadow_depth: float = 0.45
+    shadow_width: float = 0.0
+    """For something that is deep as well as high, as a share of its height."""
+    markings: Floats | None = None
+    """A small picture of grey levels, stretched over it and added to its tones."""
 
     def position_xy(self, time_s: float | Floats) -> Floats:
         return np.array([np.interp(time_s, self.times_s, self.path_xy[:, axis]) for axis in range(2)]).T
@@ -51,11 +55,16 @@ class Mover:
         if self.shadow_xy:
             foot = high_xy[1]
             fallen = [part + (foot - part[:, 1:]) * (self.shadow_xy + np.array([0, 1])) for part in parts]
+            fallen += [part - (0, self.shadow_width * (foot - low_xy[1])) for part in fallen]
             if shadow := _rasterise(fallen, (0,), next_xy - centre_xy, scenery):
                 canvas[shadow[0]] *= 1 - self.shadow_depth * shadow[1]
         if not (sprite := _rasterise(parts, self.tones, next_xy - centre_xy, scenery)):
             return None
         window, opacity, tone = sprite
+        if self.markings is not None:
+            corner_xy, scale_xy = low_xy - (window[1].start, window[0].start), (high_xy - low_xy) / len(self.markings)
+            placing = np.column_stack([np.diag(scale_xy), corner_xy])
+            tone += opacity * cv2.warpAffine(self.markings, placing, tone.shape[::-1], borderMode=cv2.BORDER_REFLECT)
         change = tone if self.glows else tone - opacity * canvas[window]
         canvas[window] += change
         visible = math.sqrt(np.square(change).sum()) > 5 + 4 * noise and np.abs(change).max() > 4 + 0.7 * noise
@@ -84,11 +93,12 @@ def _rasterise(
     right, bottom = np.minimum(corners.max(axis=0) + reach + 1, scenery.size_wh).astype(int)
     if right <= left or bottom <= top:
         return None
-    fine = np.zeros(((bottom - top) * _SUPERSAMPLE, (right - left) * _SUPERSAMPLE, 2), np.float32)
+    zoom = _SUPERSAMPLE if np.ptp(corners, axis=0).max() < _SUPERSAMPLED_PX else 1
+    fine = np.zeros(((bottom - top) * zoom, (right - left) * zoom, 2), np.float32)
     for index, part in enumerate(parts):
-        points = np.rint(((part - (left, top)) * _SUPERSAMPLE - 0.5) * 16).astype(np.int32)
+        points = np.rint(((part - (left, top)) * zoom - 0.5) * 16).astype(np.int32)
         cv2.fillPoly(fine, [points], (1.0, float(tones[index % len(tones)])), shift=4)
-    smear_wh = (np.abs(smear_xy) * _SUPERSAMPLE).astype(int) | 1
+    smear_wh = (np.abs(smear_xy) * zoom).astype(int) | 1
     layers = cv2.resize(cv2.blur(fine, smear_wh.tolist()), (right - left, bottom - top), interpolation=cv2.INTER_AREA)
     window = np.s_[top:bottom, left:right]
     uncovered = 1 - scenery.cover[window]

@@ -114,6 +114,20 @@ def shadows(rng: Generator, scenery: Scenery) -> Nuisance:
     return darken
 
 
+def floodlight(rng: Generator, scenery: Scenery) -> Nuisance:
+    """A light that is switched on and off, and reaches some parts of the view more than others."""
+    reach = 0.5 + 0.5 * np.tanh(
+        log_uniform(rng, 0.5, 4) * fractal(rng, scenery.size_wh, log_uniform(rng, 60, 300), 0.3)
+    )
+    gain, period_s, phase = 1 + reach * np.float32(log_uniform(rng, 0.4, 2.2) - 1), rng.uniform(4, 25), rng.random()
+
+    def switch(canvas: Floats, time_s: float) -> None:
+        if (time_s / period_s + phase) % 1 < 0.5:
+            canvas *= gain
+
+    return switch
+
+
 def rain(rng: Generator, scenery: Scenery) -> Nuisance:
     width, height = scenery.size_wh
     drops = width * height * log_uniform(rng, 1e-4, 3e-3)

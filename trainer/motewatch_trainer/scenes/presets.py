@@ -54,7 +54,12 @@ def any_day(
     if rng.random() < 0.25:
         behind.append(nuisances.stalks(rng, scenery))
     chances = {nuisances.shadows: 0.15, nuisances.rain: 0.08, nuisances.insects: 0.08, nuisances.lamps: 0.1}
+    chances[nuisances.floodlight] = 0.08
     in_front = [make(rng, scenery) for make, chance in chances.items() if rng.random() < chance]
     count = rng.poisson(width * height / 14_000 * rng.choice([0, 0.5, 1, 2], p=[0.15, 0.4, 0.33, 0.12]))
     movers = traffic.random_traffic(rng, scenery, duration_s, optics.noise, count)
+    if scenery.sky.mean() < 0.6 and rng.random() < 0.27:
+        movers = movers[:2] + (traffic.road, traffic.crowd)[rng.integers(2)](rng, scenery, duration_s, optics.noise)
+    if rng.random() < 0.1:
+        movers.insert(0, traffic.giant(rng, scenery, duration_s, optics.noise, log_uniform(rng, 36, 220)))
     return Scene(scenery, Camera(rng, optics, size_wh), movers, behind, in_front)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.random import Generator
 
 from motewatch_edge.arrays import Floats
 
@@ -69,6 +70,38 @@ def car_top(swing: float) -> Parts:
 
 def boat(swing: float) -> Parts:
     return [_polygon(-0.5, 0, 0.5, -0.04, 0.34, 0.18, -0.46, 0.18), _slab(-0.25, -0.2, 0.1, 0)]
+
+
+def any_vehicle(rng: Generator) -> Shape:
+    """A body, a cabin with its glass, and a dark underside, in any proportions: a car, van or lorry from any side."""
+    tall = rng.uniform(0.2, 0.5)
+    waist, lean = tall * rng.uniform(-0.5, 0.3), rng.uniform(0, 0.18)
+    left, right = rng.uniform(-0.5, -0.2), rng.uniform(0.05, 0.5)
+    cabin = _polygon(left, waist, left + lean, -tall, right - lean, -tall, right, waist)
+    glass = (cabin - cabin.mean(axis=0)) * rng.uniform(0.5, 0.9, 2) + cabin.mean(axis=0)
+    wheels = [_oval(side * 0.32, 0.8 * tall, 0.22, 0.4 * tall) for side in (-1, 1)]
+    parts = [_slab(-0.5, waist, 0.5, 0.75 * tall), *wheels, cabin, glass, _slab(-0.45, 0.55 * tall, 0.45, 0.85 * tall)]
+    return lambda _: parts
+
+
+def any_walker(rng: Generator) -> Shape:
+    """Of any build, with swinging arms, and perhaps a coat or a bag."""
+    wide, hem, stride, stoop = rng.uniform(0.2, 0.42), rng.uniform(0, 0.3), rng.uniform(0.02, 0.22), rng.normal(0, 0.04)
+    trunk = _polygon(stoop - wide / 2, -0.34, stoop + wide / 2, -0.34, 0.42 * wide, hem, -0.42 * wide, hem)
+    bag = [_oval(rng.choice([-0.6, 0.6]) * wide, rng.uniform(-0.2, 0.2), 0.16, 0.2)] * (rng.random() < 0.3)
+
+    def walker(swing: float) -> Parts:
+        def limbs(top: float, out: float, thick: float, length: float) -> Parts:
+            ends = [(side * out, side * (out + stride * swing)) for side in (-1, 1)]
+            return [
+                _polygon(a - thick, top, a + thick, top, b + thick / 2, top + length, b - thick / 2, top + length)
+                for a, b in ends
+            ]
+
+        head = _oval(1.5 * stoop, -0.42, 0.14, 0.16)
+        return [trunk, *limbs(hem, wide / 5, wide / 4, 0.5 - hem), head, *limbs(-0.3, wide / 2, 0.04, 0.35), *bag]
+
+    return walker
 
 
 FLYING: tuple[Shape, ...] = (dot, dot, drone, bird, bird, aircraft)

@@ -12,6 +12,7 @@ from motewatch_trainer.scenes.scenery import Scenery
 from motewatch_trainer.scenes.textures import log_uniform
 
 _STEP_S = 0.05
+_GIANTS = (0.4, 0.4, 0.1, 0.1)
 
 
 def random_traffic(rng: Generator, scenery: Scenery, duration_s: float, noise: float, count: int) -> list[Mover]:
@@ -36,16 +37,58 @@ def random_traffic(rng: Generator, scenery: Scenery, duration_s: float, noise: f
         in_lane = not flying and rng.random() < 0.6
         passes += int(rng.integers(4 if shape is shapes.person else 9)) * in_lane
         look = _look(rng, shape, size_px, heading, flying)
+        if not flying and shape is not shapes.dot and rng.random() < 0.6:
+            look = replace(look, shape=(shapes.any_walker if shape is shapes.person else shapes.any_vehicle)(rng))
         for _ in range(passes):
             if not in_lane:
                 heading, place_xy = rng.uniform(0, 2 * np.pi), place_xy + rng.normal(0, 12, 2)
             times_s, path_xy = _path(rng, duration_s, speed, heading, flying, steady=in_lane)
             for member in range(company):
                 start_xy = place_xy + rng.normal(0, size_px + 2, 2) * bool(member)
-                tones, glows = _tones(rng, scenery, start_xy, size_px, noise, flying)
                 own_xy = start_xy + path_xy + bool(member) * _wander(rng, len(times_s), 2, size_px / 4)
-                movers.append(replace(look, times_s=times_s, path_xy=own_xy, tones=tones, glows=glows))
+                painted = _painted(rng, look, scenery, start_xy, noise, flying)
+                movers.append(replace(painted, times_s=times_s, path_xy=own_xy))
     return movers
+
+
+def road(rng: Generator, scenery: Scenery, duration_s: float, noise: float) -> list[Mover]:
+    """Lanes of vehicles under one sun, so close behind each other that every frame of a stack has one in each place."""
+    size_px, heading = log_uniform(rng, 6, 36), rng.uniform(0, 2 * np.pi)
+    look, middle_xy = _look(rng, shapes.car_front, size_px, heading, False), rng.uniform(0.3, 0.7, 2) * scenery.size_wh
+    along_xy = np.array([np.cos(heading), np.sin(heading)]) * 0.75 * max(scenery.size_wh)
+    speed, movers = size_px * log_uniform(rng, 0.6, 9), []
+    crossing_s, gap_s = 1.5 * max(scenery.size_wh) / speed, max(size_px / speed * log_uniform(rng, 1.5, 8), 0.4)
+    for lane in range(rng.integers(1, 5)):
+        lane_xy = middle_xy + (lane - 1) * 1.4 * size_px * np.array([-np.sin(heading), np.cos(heading)])
+        ends_xy, start_s = lane_xy + rng.choice([-1, 1], p=[0.2, 0.8]) * np.stack([-along_xy, along_xy]), -crossing_s
+        while (start_s := start_s + gap_s * (0.8 + rng.exponential(0.8))) < duration_s:
+            own = replace(look, shape=shapes.any_vehicle(rng), size_px=size_px * log_uniform(rng, 0.8, 1.3))
+            path_xy = np.linspace(*(ends_xy + rng.normal(0, size_px / 8, 2)), 3)
+            times_s = start_s + np.linspace(0, crossing_s, 3)
+            movers.append(replace(_painted(rng, own, scenery, lane_xy, noise), times_s=times_s, path_xy=path_xy))
+    return movers
+
+
+def crowd(rng: Generator, scenery: Scenery, duration_s: float, noise: float) -> list[Mover]:
+    """People of one size under one sun, who cross each other's paths, stop and go on."""
+    size_px, movers = log_uniform(rng, 6, 40), []
+    look = _look(rng, shapes.person, size_px, 0, False)
+    for _ in range(rng.integers(3, 14)):
+        place_xy, speed = rng.random(2) * scenery.size_wh, size_px * log_uniform(rng, 0.2, 1.6)
+        times_s, path_xy = _path(rng, duration_s, speed, rng.uniform(0, 2 * np.pi), False, steady=False)
+        own = replace(look, shape=shapes.any_walker(rng), swing_hz=log_uniform(rng, 0.7, 1.4))
+        path_xy = place_xy + path_xy * (1, rng.uniform(0.3, 1))
+        movers.append(replace(_painted(rng, own, scenery, place_xy, noise), times_s=times_s, path_xy=path_xy))
+    return movers
+
+
+def giant(rng: Generator, scenery: Scenery, duration_s: float, noise: float, size_px: float) -> Mover:
+    """Something large and near, which passes close to the middle of the view."""
+    shape = [shapes.any_walker(rng), shapes.any_vehicle(rng), shapes.bird, shapes.drone][rng.choice(4, p=_GIANTS)]
+    place_xy, heading = rng.uniform(0.35, 0.65, 2) * scenery.size_wh, rng.choice([0, np.pi]) + rng.normal(0, 0.3)
+    times_s, path_xy = _path(rng, duration_s, size_px * log_uniform(rng, 0.25, 2), heading, False, steady=True)
+    look = replace(_look(rng, shape, size_px, heading, False), growth_per_px=0)
+    return replace(_painted(rng, look, scenery, place_xy, noise), times_s=times_s, path_xy=place_xy + path_xy)
 
 
 def parked(rng: Generator, scenery: Scenery, noise: float, count: int) -> list[Mover]:
@@ -86,10 +129,11 @@ def _look(rng: Generator, shape: shapes.Shape, size_px: float, heading: float, f
         (),
         angle=angle,
         shadow_depth=rng.uniform(0.2, 0.7),
+        shadow_width=rng.uniform(0, 0.05 if shape is shapes.person else 0.3),
         stretch=log_uniform(rng, 0.75, 1.4),
         swing_hz=log_uniform(rng, 1, 8 if flying else 2),
         growth_per_px=0 if flying else rng.uniform(0, 0.012) * rng.integers(2),
-        shadow_xy=None if flying or rng.random() < 0.6 else (rng.uniform(-1.6, 1.6), rng.uniform(-0.4, 0.4)),
+        shadow_xy=None if flying or rng.random() < 0.5 else (rng.normal(0, 1.2), rng.uniform(-0.6, 0.5)),
     )
 
 
@@ -116,16 +160,20 @@ def _wander(rng: Generator, steps: int, period_s: float, spread: float) -> Float
     return series
 
 
-def _tones(
-    rng: Generator, scenery: Scenery, place_xy: Floats, size_px: float, noise: float, flying: bool
-) -> tuple[tuple[float, ...], bool]:
+def _painted(
+    rng: Generator, look: Mover, scenery: Scenery, place_xy: Floats, noise: float, flying: bool = False
+) -> Mover:
+    """In tones that show against the scenery at that place."""
     x, y = np.clip(place_xy, 0, np.subtract(scenery.size_wh, 1)).astype(int)
     behind = float(scenery.luma[y, x])
-    faintest = (7 + 2 * noise) * max(3.5 / size_px, 1)
+    faintest = (7 + 2 * noise) * max(3.5 / look.size_px, 1)
     contrast = log_uniform(rng, faintest if flying else 2 * faintest, max(170, 2.5 * faintest))
     contrast *= 1 if rng.random() * 255 > behind else -1
     parts = 1 + rng.normal(0, 0.25 if flying else 0.9, 6) * (0.3, 1, 1, 1, 1, 1)
     parts[2] = parts[1]  # Both legs, or both rotors.
     if flying and rng.random() < 0.5:
-        return tuple(contrast * parts), True
-    return tuple((behind + contrast * parts).clip(0, 255)), False
+        return replace(look, tones=tuple(contrast * parts), glows=True)
+    if not flying and look.size_px > 8 and rng.random() < 0.7:
+        cells = int(rng.integers(3, 5 + look.size_px // 4))
+        look = replace(look, markings=rng.standard_normal((cells, cells), np.float32) * log_uniform(rng, 3, 35))
+    return replace(look, tones=tuple((behind + contrast * parts).clip(0, 255)))

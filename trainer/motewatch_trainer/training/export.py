@@ -2,9 +2,7 @@
 
 import copy
 import io
-import logging
 import warnings
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -91,24 +89,20 @@ def check_agreement(network: nn.Module, model: Model) -> None:
 
 
 def _trace(network: nn.Module, metadata: ModelMetadata) -> onnx.ModelProto:
-    names, multiple = metadata.stack.plane_names, metadata.stack.size_multiple
-    planes, outputs = _tensors(_example(metadata, _TRACED_WH)), ["boxes", "heat"] if metadata.zoom else ["boxes"]
-    write = partial(torch.onnx.export, network, planes, input_names=names, output_names=outputs, verbose=False)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    """By PyTorch's older exporter, which takes a twelfth of the newer one's time."""
+    names, planes = metadata.stack.plane_names, _tensors(_example(metadata, _TRACED_WH))
     with warnings.catch_warnings(action="ignore"):
-        if getattr(network, "traceable", False):  # The older exporter takes a twelfth of the time.
-            axes = {name: {2: "height", 3: "width"} for name in names}
-            write(file := io.BytesIO(), dynamo=False, dynamic_axes=axes, opset_version=18)  # type: ignore[arg-type]
-            graph = onnx.load_model_from_string(file.getvalue())
-        else:
-            sides = {2: multiple * torch.export.Dim("rows", min=1), 3: multiple * torch.export.Dim("columns", min=1)}
-            program = write(dynamic_shapes=((sides,) * len(names),))
-            assert program is not None
-            graph = program.model_proto
-    # The exporter notes each node's source line, with the paths of the machine that it ran on.
-    for part in (graph.graph, *graph.graph.node, *graph.graph.value_info, *graph.graph.input, *graph.graph.output):
-        part.ClearField("metadata_props")
-    return _described(graph, metadata)
+        torch.onnx.export(
+            network,
+            planes,
+            file := io.BytesIO(),  # type: ignore[arg-type]
+            input_names=names,
+            output_names=["boxes", "heat"] if metadata.zoom else ["boxes"],
+            dynamo=False,
+            dynamic_axes={name: {2: "height", 3: "width"} for name in names},
+            opset_version=18,
+        )
+    return _described(onnx.load_model_from_string(file.getvalue()), metadata)
 
 
 def _described(graph: onnx.ModelProto, metadata: ModelMetadata) -> onnx.ModelProto:

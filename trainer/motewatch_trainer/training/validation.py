@@ -38,7 +38,7 @@ class InTraining(Model):
         self.path, self.metadata, self._torch_network = Path(metadata.name), metadata, network
 
     def outputs(self, planes: Sequence[Image]) -> Sequence[Floats]:
-        device = next(self._torch_network.parameters()).device
+        device = next(self._torch_network.parameters(), torch.empty(0)).device
         with torch.no_grad():
             given = self._torch_network(*(torch.tensor(plane, device=device)[None, None] for plane in planes))
         return [np.asarray(output.cpu()) for output in (given if isinstance(given, tuple) else [given])]

@@ -22,9 +22,6 @@ _LEAST_HIDDEN = 8
 
 
 class Yolc(nn.Module):
-    traceable = True
-    """Its forward pass takes the same path whatever the picture, so export can simply record one."""
-
     def __init__(self, scale: Scale, classes: int, kinds: Sequence[AttentionKind] = (), gate: Gate = "tanh") -> None:
         """`kinds` names the attention on each branch, finest first."""
         super().__init__()
