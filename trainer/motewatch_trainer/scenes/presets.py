@@ -48,7 +48,7 @@ def any_day(
         tone = float(np.average(scenery.luma, weights=scenery.sky)) + rng.choice([-1, 1]) * log_uniform(rng, 10, 130)
         behind.append(nuisances.clouds(rng, scenery, tone, log_uniform(rng, 0.2, 10)))
     if scenery.foliage.any() and rng.random() < 0.8:
-        behind.append(nuisances.wind(rng, scenery, log_uniform(rng, 0.15, 4), log_uniform(rng, 0.3, 12)))
+        behind.append(nuisances.wind(rng, scenery, log_uniform(rng, 0.25, 5), log_uniform(rng, 0.3, 12)))
     if scenery.water.any():
         behind.append(nuisances.ripples(rng, scenery, log_uniform(rng, 2, 25), log_uniform(rng, 3, 200)))
     if rng.random() < 0.25:
