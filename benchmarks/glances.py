@@ -47,9 +47,9 @@ def main() -> None:
         every, some = (pooled(found, truth) for found in shown.values())
         band = size_band(every.truth.size_wh[every.counted])
         for at in np.unique(band):
-            name, labels = f"{fps} fps, {SIZE_NAMES[at]} px", band == at
-            full, glanced = (100 * float(np.mean(pool.centre.hits[labels] > 0)) for pool in (every, some))
-            report.note(f"{name}: recall of {labels.sum()} labels, always scanning", full, "%")
+            name, sized = f"{fps} fps, {SIZE_NAMES[at]} px", band == at
+            full, glanced = (100 * float(np.mean(pool.centre.hits[sized] > 0)) for pool in (every, some))
+            report.note(f"{name}: recall of {sized.sum()} labels, always scanning", full, "%")
             report.check(f"{name}: recall by default", glanced, "%", ">=", round(full - 3, 1))
         for title, pool in (("always scanning", every), ("by default", some)):
             report.note(

@@ -48,7 +48,7 @@ def matched(first: Floats, second: Floats) -> int:
 
 
 def compare(title: str, first: Sequence[Floats], second: Sequence[Floats]) -> None:
-    both, counts = sum(map(matched, first, second)), [sum(map(len, side)) for side in (first, second)]
+    both, counts = sum(map(matched, first, second, strict=True)), [sum(map(len, side)) for side in (first, second)]
     print(f"{title}: {both} in common, {' and '.join(f'{both / max(n, 1):.1%} of {n}' for n in counts)}", flush=True)
 
 

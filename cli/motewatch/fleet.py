@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel
 from rich.table import Table
@@ -14,8 +13,6 @@ from motewatch_edge.control.client import DEFAULT_PORT, AgentClient
 from motewatch_edge.errors import ControlError
 from motewatch_proto.access import Token
 from motewatch_proto.v1.control_pb2 import GetStatusResponse
-
-Answer = TypeVar("Answer")
 
 
 class FleetSettings(BaseModel, frozen=True, extra="forbid"):
@@ -32,7 +29,7 @@ class FleetSettings(BaseModel, frozen=True, extra="forbid"):
             raise SettingsError("this command is for one agent. Name it with --agent.")
         return clients[0]
 
-    def ask_all(self, ask: Callable[[AgentClient], Answer]) -> list[tuple[str, Answer | ControlError]]:
+    def ask_all[Answer](self, ask: Callable[[AgentClient], Answer]) -> list[tuple[str, Answer | ControlError]]:
         """All at once, so that one dead agent costs one deadline."""
 
         def attempt(client: AgentClient) -> tuple[str, Answer | ControlError]:

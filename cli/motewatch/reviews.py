@@ -46,7 +46,7 @@ def fetch_reviews(settings: LearnSettings, folder: Path) -> None:
         raise DataError(f"{name}: it answered {status}. {remedy}.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise DataError(f"{name}: {error}. Check --aggregator, and that it is running.") from None
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise DataError(f"{name}: its answers are not an aggregator's. Check --aggregator.") from None
     if counts["unusable"]:
         log.warning("Left out %d events that have no crops, or those of another kind of model.", counts["unusable"])

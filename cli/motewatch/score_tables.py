@@ -34,4 +34,4 @@ def _standard(name: str, scores: Mapping[str, Any]) -> list[list[str]]:
 
 def _aligned(rows: list[list[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows)
+    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths, strict=False)]) for row in rows)

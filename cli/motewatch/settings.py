@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -13,8 +13,6 @@ from yaml.constructor import ConstructorError
 
 from motewatch_proto.errors import MotewatchError, describe
 from motewatch_proto.secrets import with_credentials
-
-Settings = TypeVar("Settings", bound=BaseModel)
 
 MAX_FILE_BYTES = 2**20
 
@@ -49,7 +47,7 @@ class _AsTyped(yaml.SafeLoader):
         return super().construct_document(node)
 
 
-def load(model: type[Settings], flags: Mapping[str, Any]) -> Settings:
+def load[Settings: BaseModel](model: type[Settings], flags: Mapping[str, Any]) -> Settings:
     """`flags` holds None, or nothing, for whatever was not given, and the file's path under `config`."""
     given = {name: value for name, value in flags.items() if value is not None and value not in ([], ())}
     config = given.pop("config", None) or os.environ.get("MOTEWATCH_CONFIG")
@@ -106,7 +104,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         quotes_value = isinstance(error, ComposerError | ConstructorError) or "tag" in str(error.problem)
         problem = "put a value that starts with * or ! in quotes" if quotes_value else error.problem
         raise SettingsError(f"{path}, line {line}: not valid YAML: {problem}.") from None
-    except (yaml.YAMLError, RecursionError, ValueError):
+    except yaml.YAMLError, RecursionError, ValueError:
         raise SettingsError(f"{path}: not UTF-8 YAML, or nested too deeply.") from None
     if not isinstance(content, dict | None):
         raise SettingsError(f"{path}: expected lines of the form `name: value`.")

@@ -1,7 +1,7 @@
 """Events and notices as the API, the exports and the alerts give them."""
 
 from datetime import datetime
-from typing import Annotated, Generic, Self, TypeVar
+from typing import Annotated, Self
 from urllib.parse import quote
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -15,10 +15,9 @@ API = "/api/v1"
 LATE_S = 30
 
 Time = Annotated[datetime, BeforeValidator(lambda us: to_datetime(us) if isinstance(us, int) else us)]
-Item = TypeVar("Item", bound=BaseModel)
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item: BaseModel](BaseModel):
     items: list[Item]
     next: str | None = Field(None, description="Pass as `cursor` for the following page. Null on the last.")
 

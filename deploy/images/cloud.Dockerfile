@@ -1,6 +1,6 @@
 # The aggregator. Build from the checkout's root:
 #   docker build -f deploy/images/cloud.Dockerfile -t motewatch-cloud:0.1.0 .
-FROM python:3.11.15-slim-bookworm
+FROM python:3.14.8-slim-bookworm
 
 COPY deploy/images/pins/cloud.txt /opt/pins.txt
 RUN pip install --no-cache-dir --no-deps --only-binary :all: --requirement /opt/pins.txt

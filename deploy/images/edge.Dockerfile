@@ -1,7 +1,7 @@
 # The agent. Build from the checkout's root:
 #   docker build -f deploy/images/edge.Dockerfile -t motewatch-edge:0.1.0 .
 #   docker build -f deploy/images/edge.Dockerfile -t motewatch-edge:0.1.0-cuda --build-arg DEVICE=cuda .
-FROM python:3.11.15-slim-bookworm
+FROM python:3.14.8-slim-bookworm
 
 # CUDA's libraries come as wheels, so both builds have one base. The host brings the driver.
 ARG DEVICE=cpu

@@ -1,7 +1,7 @@
 # Training and studies, alone or as a node of a Ray cluster. Build from the checkout's root:
 #   docker build -f deploy/images/trainer.Dockerfile -t motewatch-trainer:0.1.0 .
 # It holds Ultralytics, which is AGPL-3.0.
-FROM python:3.11.15-slim-bookworm
+FROM python:3.14.8-slim-bookworm
 
 COPY deploy/images/pins/trainer.txt /opt/pins.txt
 RUN pip install --no-cache-dir --no-deps --only-binary :all: --requirement /opt/pins.txt

@@ -59,7 +59,7 @@ def _check_site(site: str) -> str:
 def _check_url(url: SecretStr) -> SecretStr:
     try:
         connect(url).connection_pool.make_connection()
-    except (ValueError, TypeError, redis.RedisError):
+    except ValueError, TypeError, redis.RedisError:
         raise ValueError("expected redis://[user:password@]host[:port], or rediss:// for TLS") from None
     return url
 

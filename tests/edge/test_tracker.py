@@ -30,9 +30,25 @@ def test_crossing_objects_keep_their_ids():
     assert ids[-1] == ids[15] == [1, 2]
 
 
-@pytest.mark.parametrize(("hidden_s", "last_id"), [(1, 1), (4, 2)])
+@pytest.mark.parametrize(("hidden_s", "last_id"), [(1, 1), (4, 1), (6, 2)])
 def test_a_track_outlasts_a_short_absence_only(hidden_s, last_id):
-    assert follow(lambda t: [] if 2 < t < 2 + hidden_s else [(30 * t, 50)], 10, 8)[-1] == [last_id]
+    assert follow(lambda t: [] if 2 < t < 2 + hidden_s else [(30 * t, 50)], 10, 10)[-1] == [last_id]
+
+
+@pytest.mark.parametrize("other", [lambda t: (30 * t, 150), lambda t: (330 - 30 * t, 50)], ids=["aside", "backwards"])
+def test_what_appears_off_a_hidden_tracks_course_is_a_new_track(other):
+    assert follow(lambda t: [(30 * t, 50)] if t < 2 else [other(t)] if t > 5 else [], 10, 7)[-1] == [2]
+
+
+@pytest.mark.parametrize(
+    ("score", "place", "last_id"),
+    [(0.7, lambda t: 50 + 8 * np.sin(3 * t), -1), (0.7, lambda t: 50 + 8 * t, 1), (0.9, lambda t: 50, 1)],
+    ids=["sways", "walks", "hovers plainly"],
+)
+def test_a_wary_tracker_wants_travel_or_a_high_score(score, place, last_id):
+    tracker = Tracker((300, 100))
+    ids = [tracker.update(dots([(place(t), 50)], score), t, 0.6, wary=True).track_id[0] for t in np.arange(0, 9, 0.1)]
+    assert (max(ids), ids[-1]) == (last_id, last_id)
 
 
 def test_what_enters_where_another_has_just_left_is_a_new_track():

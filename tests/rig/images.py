@@ -78,7 +78,7 @@ class Image:
         line = self.confined(command, mounts, env | {"PIP_COMPILE": "0"}, "0:0", writable=True)
         return subprocess.run([*GIVING_WAY, *line], capture_output=True, text=True)
 
-    def copy(self, root: Path) -> "Image":
+    def copy(self, root: Path) -> Image:
         shutil.copytree(self.root, root, symlinks=True)
         return replace(self, root=root, mounts=list(self.mounts), env=dict(self.env))
 

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import pytest
 
@@ -17,8 +17,6 @@ ROOT = Path(__file__).parents[2]
 MOTEWATCH = [sys.executable, "-m", "motewatch"]
 GIVING_WAY = ["nice", "-n", "10"]
 """For what starts many processes at once. It would starve the live cameras of tests that run beside it."""
-
-Answer = TypeVar("Answer")
 
 
 def program(name: str) -> str:
@@ -41,7 +39,7 @@ def listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def eventually(check: Callable[[], Answer | None], timeout_s: float = 30, interval_s: float = 0.05) -> Answer:
+def eventually[Answer](check: Callable[[], Answer | None], timeout_s: float = 30, interval_s: float = 0.05) -> Answer:
     deadline_s = time.monotonic() + timeout_s
     while not (answer := check()):
         assert time.monotonic() < deadline_s, f"still not so after {timeout_s} s"

@@ -46,17 +46,17 @@ class Sealed:
         assert not failure, failure
         return answer
 
-    def start(self, function: Callable[..., Any], *arguments: Any) -> "Job":
+    def start(self, function: Callable[..., Any], *arguments: Any) -> Job:
         """In a process of its own."""
         self._count += 1
         log = self.folder / f"{self._count}.log"
         log.touch()
         return Job(self, self.call(_fork, log, function, arguments), log)
 
-    def program(self, *command: object) -> "Job":
+    def program(self, *command: object) -> Job:
         return self.start(os.execvp, str(command[0]), list(map(str, command)))
 
-    def motewatch(self, *arguments: object) -> "Job":
+    def motewatch(self, *arguments: object) -> Job:
         return self.start(_motewatch, list(map(str, arguments)))
 
     def shell(self, script: str) -> None:
@@ -148,7 +148,7 @@ def serve(line: Connection) -> None:
             function, arguments = line.recv()
             try:
                 line.send((function(*arguments), None))
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 line.send((None, traceback.format_exc()))
     except EOFError:
         os._exit(0)

@@ -28,7 +28,7 @@ def test_every_layer_learns_even_with_one_hidden_unit(kind, gate, features):
         for _ in range(2):
             module(given).square().mean().backward()
             optimiser.step()
-        assert not any(map(torch.equal, before, module.parameters()))
+        assert not any(map(torch.equal, before, module.parameters(), strict=True))
 
 
 @pytest.mark.parametrize(("gate", "opened"), [("sigmoid", torch.sigmoid), ("tanh", lambda z: 1 + z.tanh())])

@@ -214,7 +214,7 @@ def test_pretrained_oriented_weights_load_and_one_plus_tanh_leaves_them_as_they_
             second.stock.get_parameter(f"model.{name}.weight"), theirs.get_parameter(f"model.{name}.weight")
         )
     planes = torch.tensor(image).permute(2, 0, 1)[None]
-    assert all(map(torch.equal, first._features(planes), second._features(planes)))
+    assert all(map(torch.equal, first._features(planes), second._features(planes), strict=True))
 
 
 def test_a_run_goes_on_with_the_attention_of_the_weights_that_it_starts_from(aerial, tmp_path):

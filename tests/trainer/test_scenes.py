@@ -39,7 +39,7 @@ def test_what_nobody_could_find_is_ignored(how):
 
 def test_crops_follow_from_the_seed_and_the_index():
     first, again, other = (Crops(Episodes([], [], 52), STACK, seed)[3] for seed in (0, 0, 1))
-    assert all(map(torch.equal, first, again))
+    assert all(map(torch.equal, first, again, strict=True))
     assert not torch.equal(first[0], other[0])
 
 

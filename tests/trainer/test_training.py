@@ -77,7 +77,9 @@ def test_a_resumed_learner_ends_where_an_unbroken_one_does(tmp_path):
     checkpoints.resume()
     assert list(steps) == list(range(23, 31))
     for part in ("network", "average"):
-        assert all(map(torch.equal, *(getattr(one, part).state_dict().values() for one in (whole, resumed))))
+        assert all(
+            map(torch.equal, *(getattr(one, part).state_dict().values() for one in (whole, resumed)), strict=True)
+        )
     assert not torch.equal(whole.average.scan.head.weight, whole.network.scan.head.weight)
     with pytest.raises(TrainingError, match="whose seed is 0, not 1"):
         started(tmp_path, max_steps=30, seed=1)[1].resume()

@@ -22,7 +22,7 @@ CameraFile = Annotated[
 ]
 
 
-def _settings(context: Context) -> "FleetSettings":
+def _settings(context: Context) -> FleetSettings:
     from motewatch.fleet import FleetSettings
     from motewatch.settings import load
 

@@ -12,7 +12,7 @@ from motewatch.commands.options import Config
 if TYPE_CHECKING:
     from motewatch_trainer.training.settings import TrainSettings
 
-TRAINING_LIBRARIES = ("torch", "onnxscript", "safetensors", "tensorboard", "ultralytics", "timm")
+TRAINING_LIBRARIES = ("torch", "onnx", "safetensors", "tensorboard", "ultralytics", "timm")
 
 ZoomCrops = Annotated[int | None, Option(metavar="N", help="YOLC: how many crowds get a second look. 0 for none.")]
 
@@ -88,7 +88,7 @@ def train(
     run_training(variant, load(TrainSettings, flags), preview, metrics)
 
 
-def run_training(variant: str, settings: "TrainSettings", preview: bool = False, metrics: str | None = None) -> None:
+def run_training(variant: str, settings: TrainSettings, preview: bool = False, metrics: str | None = None) -> None:
     from motewatch.terminal import log, progress
     from motewatch_trainer.training.variants import find_variant
 

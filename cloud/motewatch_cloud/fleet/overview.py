@@ -27,7 +27,7 @@ class Zone(BaseModel, extra="forbid"):
     )
 
     @classmethod
-    def of(cls, zone: control_pb2.Zone) -> "Zone":
+    def of(cls, zone: control_pb2.Zone) -> Zone:
         return cls.model_construct(name=zone.name, polygon=[(point.x, point.y) for point in zone.polygon])
 
     def message(self) -> control_pb2.Zone:

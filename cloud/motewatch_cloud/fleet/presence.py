@@ -30,7 +30,7 @@ class Agent(NamedTuple):
     report: Report
 
     @classmethod
-    def from_row(cls, row: Row) -> "Agent":
+    def from_row(cls, row: Row) -> Agent:
         return cls(row["site"], row["seen_us"], row["called_silent"], Report.FromString(row["report"]))
 
     @property

@@ -136,7 +136,7 @@ def _address(url: str) -> URL:
             address = URL.create("sqlite", database=url)
         else:
             address = make_url(url if url.startswith("sqlite") else with_credentials(url))
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise StoreError(_EXPECTED) from None
     if address.get_backend_name() in ("postgres", "postgresql"):
         return address.set(drivername="postgresql+psycopg")

@@ -32,7 +32,7 @@ class Announced:
         self._path, self._lock = path, Lock()
         try:
             self._states = _STATES.validate_json(path.read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             self._states = {}
 
     def exchange(self, camera: str, state: str) -> str:

@@ -98,7 +98,7 @@ class CameraConfig(Rules, frozen=True):
         if self.password_file:
             try:
                 return self.password_file.read_text(encoding="utf-8-sig").rstrip("\r\n")
-            except (OSError, UnicodeError):
+            except OSError, UnicodeError:
                 raise SourceError(f"cannot read {self.password_file} as UTF-8 text") from None
         if self.password_env:
             if self.password_env not in os.environ:

@@ -42,7 +42,7 @@ class Session:
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    packet: "av.Packet[av.VideoStream]"
+    packet: av.Packet[av.VideoStream]
     arrived_s: float
 
 
@@ -80,7 +80,7 @@ def _open(config: CameraConfig) -> InputContainer:
     if config.kind == "device":
         return av.open(address, format="v4l2", timeout=_TIMEOUTS_S)
     options = _RTSP_OPTIONS if address.startswith("rtsp") else _OPTIONS
-    return av.open(address, options=options, timeout=_TIMEOUTS_S, metadata_errors="replace")
+    return av.open(address, options=options, timeout=_TIMEOUTS_S)
 
 
 def _read(container: InputContainer, released: Event, inbox: Inbox, stop: Event) -> None:

@@ -34,7 +34,7 @@ def make_certificates(folder: Path, hosts: Sequence[str]) -> list[Path]:
         _write_private(folder / "token", secrets.token_urlsafe(32).encode())
     try:
         authority = serialization.load_pem_private_key((folder / "ca.key").read_bytes(), password=None)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         authority = None
     if not isinstance(authority, ec.EllipticCurvePrivateKey):
         raise ControlError(f"{folder / 'ca.key'}: not the key that this command made. Restore it, or use a new --out.")

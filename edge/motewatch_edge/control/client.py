@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 from google.protobuf.field_mask_pb2 import FieldMask
@@ -20,8 +20,6 @@ DEFAULT_PORT = 50051
 _CHUNK_BYTES = 2**18
 _DEADLINE_S = 15.0
 _SLOWEST_BYTES_PER_S = 10_000
-
-Answer = TypeVar("Answer")
 
 
 class AgentClient:
@@ -76,7 +74,7 @@ class AgentClient:
     def roll_back_model(self, revision: int | None = None) -> pb.RollBackModelResponse:
         return self._call(self._stub.RollBackModel, pb.RollBackModelRequest(expected_revision=revision), 120)
 
-    def _call(self, method: Callable[..., Answer], request: Any, deadline_s: float = _DEADLINE_S) -> Answer:
+    def _call[Answer](self, method: Callable[..., Answer], request: Any, deadline_s: float = _DEADLINE_S) -> Answer:
         with self._translated():
             return method(request, timeout=deadline_s, metadata=self._metadata)
 

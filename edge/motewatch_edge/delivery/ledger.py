@@ -16,10 +16,10 @@ class Ledger(BaseModel):
     losses: Counter[str] = Counter()
 
     @classmethod
-    def read(cls, path: Path, spool_id: str) -> "Ledger":
+    def read(cls, path: Path, spool_id: str) -> Ledger:
         try:
             return cls.model_validate_json(path.read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             return cls(spool_id=spool_id)
 
     def write(self, path: Path) -> None:

@@ -108,7 +108,7 @@ class Shelf:
         while stride < 2**40:
             try:
                 row = self._db.execute("SELECT crc, message, seq FROM records WHERE seq > ? LIMIT 1", [seq]).fetchone()
-            except (sqlite3.DatabaseError, UnicodeError, MemoryError, OverflowError):
+            except sqlite3.DatabaseError, UnicodeError, MemoryError, OverflowError:
                 seq, stride = seq + stride // 64 + 1, stride + stride // 64 + 1
                 continue
             if row is None:

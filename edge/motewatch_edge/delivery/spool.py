@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from threading import Event, Lock
-from typing import TypeVar
 
 from motewatch_edge.delivery.ledger import Ledger
 from motewatch_edge.delivery.shelf import Key, Shelf
@@ -30,8 +29,6 @@ MEMORY_BYTES = 16 * 2**20
 
 _DISK_FAULTS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_BUSY}
 _DISK_FAULTS |= {sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM}
-
-Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -149,7 +146,7 @@ class Spool:
         self._ledger.least = self._ledger.most = disk.count
         self._ledger.write(self._ledger_path)
 
-    def _on_disk(self, action: Callable[[Shelf], Answer]) -> Answer | None:
+    def _on_disk[Answer](self, action: Callable[[Shelf], Answer]) -> Answer | None:
         """The action's answer, after a repair if it needed one; or None if the disk is full or failing."""
         if self._closed:  # A sender that was stuck on the network may come back late.
             return None

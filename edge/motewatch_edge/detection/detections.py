@@ -81,6 +81,6 @@ class Detections(Boxes):
     def __iter__(self) -> Iterator[Detection]:
         columns = map(tuple, self.xyxy.tolist()), self.score.tolist(), self.class_id.tolist(), self.track_id.tolist()
         if self.corners is None:
-            return map(Detection, *columns)
+            return map(Detection, *columns, strict=True)
         corners = (tuple(map(tuple, one)) for one in self.corners.tolist())
-        return map(Detection, *columns, corners, unturned(self.corners)[1].tolist())
+        return map(Detection, *columns, corners, unturned(self.corners)[1].tolist(), strict=True)

@@ -73,7 +73,7 @@ def _shared_area(first: Floats, second: Floats) -> Floats:
     left = np.maximum(*(np.minimum(start[0], end[0]) for start, end in zip(starts, ends, strict=True)))
     right = np.minimum(*(np.maximum(start[0], end[0]) for start, end in zip(starts, ends, strict=True)))
     heights, sign = [], np.ones(1)
-    for (x, y), (run, rise) in zip(starts, map(np.subtract, ends, starts), strict=True):
+    for (x, y), (run, rise) in zip(starts, map(np.subtract, ends, starts, strict=True), strict=True):
         heights.append(y + ((np.stack([left, right]) - x) / np.where(run, run, 1)).clip(0, 1) * rise)
         sign = sign * np.sign(run)
     at_left, at_right = heights[0] - heights[1]

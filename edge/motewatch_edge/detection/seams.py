@@ -62,8 +62,8 @@ def _one_each(rows: Floats, corners: Floats, xyxy: Floats, tiles: Ints, groups: 
 
 def _touching(xyxy: Floats, owner: Ints, tiles: Ints) -> Iterator[Ints]:
     """Pairs of boxes, from different tiles, whose bounds overlap."""
-    ends = np.searchsorted(owner, np.arange(len(tiles) + 1))
-    for tile in np.unique(owner):
+    ends = np.searchsorted(owner, np.arange(len(tiles) + 1)).tolist()
+    for tile in np.unique(owner).tolist():
         own = np.arange(ends[tile], ends[tile + 1])
         for other in tile + 1 + np.flatnonzero(meet(tiles[tile + 1 :], tiles[tile])):
             theirs = np.arange(ends[other], ends[other + 1])

@@ -46,8 +46,9 @@ def clusters(occupied: Mask, zoom: Zoom) -> Ints:
     area = (high_xy - low_xy).prod(axis=1)
     largest = np.argsort(-area, kind="stable")[: min(zoom.crops, (area >= zoom.least_px**2).sum())]
     more_wh = (high_xy - low_xy) * (zoom.growth - 1) / 2
-    crops: Ints = np.rint(np.hstack([low_xy - more_wh, high_xy + more_wh])).clip(0, np.tile(size_wh, 2)).astype(int)
-    return crops[largest]
+    grown = np.hstack([low_xy - more_wh, high_xy + more_wh])[largest]
+    crops: Ints = np.rint(grown).clip(0, np.tile(size_wh, 2)).astype(int)
+    return crops
 
 
 def zoomed(network: Network, planes: Sequence[Image], zoom: Zoom, size_multiple: int) -> Floats:

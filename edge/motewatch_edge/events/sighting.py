@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Sighting:
 
     @property
     def speed_px_s(self) -> float:
-        length_px = sum(map(math.dist, (point[1:] for point in self.trail), (point[1:] for point in self.trail[1:])))
+        length_px = sum(math.dist(a[1:], b[1:]) for a, b in pairwise(self.trail))
         return length_px / self.duration_s if self.duration_s else 0.0
 
     def describe(self, event: Event) -> None:

@@ -19,7 +19,9 @@ def rendered(result: Result, classes: Sequence[str]) -> bytes:
     """A JPEG. Names go in the key rather than on the boxes, where in a crowd they would hide everything."""
     found, (width, height) = result.detections, result.frame.size_wh
     present, counts = np.unique(found.class_id, return_counts=True)
-    names = [f"{count} {printable(classes[class_id])}" for class_id, count in zip(present, counts, strict=True)]
+    names = [
+        f"{count} {printable(classes[class_id])}" for class_id, count in zip(present.tolist(), counts, strict=True)
+    ]
     size = max(round(width / 900), 1)
     places = _places(names or ["nothing found"], width, size)
     image = cv2.copyMakeBorder(result.image, 0, places[-1][1] + 7 * size, 0, 0, cv2.BORDER_CONSTANT, value=(24,) * 3)

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from motewatch_edge.arrays import Floats, Image, Mask
-from motewatch_edge.stacks.poses import Plane, warped
+from motewatch_edge.stacks.poses import warped
 
 FEWEST = 10
 """With fewer, one object could pass for the whole scene."""
@@ -86,7 +86,7 @@ def _patches(luma: Image, centre_xy: Floats) -> Image:
     return levelled
 
 
-def _smooth(picture: Plane) -> Plane:
+def _smooth[Plane: (Image, Floats)](picture: Plane) -> Plane:
     """A thermal sensor's own pattern is sharper than any scene, and never moves."""
     return cv2.GaussianBlur(picture, (5, 5), 0)
 

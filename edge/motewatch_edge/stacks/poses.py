@@ -1,14 +1,11 @@
 """Where a camera pointed, and how to see a picture from there."""
 
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from motewatch_edge.arrays import Floats, Image, Ints
-
-Plane = TypeVar("Plane", Image, Floats)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -20,7 +17,7 @@ class Pose:
     fixtures_xy: Ints = field(default_factory=lambda: np.zeros((0, 2), int))
     """The pixels that move with the camera."""
 
-    def to(self, other: "Pose") -> Floats:
+    def to(self, other: Pose) -> Floats:
         """The homography from where things were in this frame to where they are in the other."""
         homography: Floats = np.linalg.solve(other.homography, self.homography)
         return homography
@@ -34,14 +31,14 @@ def carried(points_xy: Floats | Ints, homography: Floats) -> Floats:
     return projected[:, :2] / projected[:, 2:]
 
 
-def warped(plane: Plane, homography: Floats, unseen: Plane) -> Plane:
+def warped[Plane: (Image, Floats)](plane: Plane, homography: Floats, unseen: Plane) -> Plane:
     """What was out of view is taken from `unseen`."""
     out = unseen.copy()
     cv2.warpPerspective(plane, homography, plane.shape[::-1], out, borderMode=cv2.BORDER_TRANSPARENT)
     return out
 
 
-def aligned(plane: Plane, old: Pose, new: Pose, unseen: Plane) -> Plane:
+def aligned[Plane: (Image, Floats)](plane: Plane, old: Pose, new: Pose, unseen: Plane) -> Plane:
     """As it would have looked from the new pose. What fixtures hide from either pose is taken from `unseen` too."""
     if old is new:
         return plane

@@ -26,7 +26,7 @@ class Damage:
         noted, self._noted = self._noted, False
         return noted
 
-    def decode(self, stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
+    def decode(self, stream: av.VideoStream, packet: av.Packet[av.VideoStream] | None) -> list[av.VideoFrame]:
         if packet is not None and packet.is_corrupt:
             self.note()
         try:

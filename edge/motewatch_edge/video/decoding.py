@@ -30,7 +30,7 @@ class Converter:
             rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
             luma = cv2.LUT(rows[: decoded.height, : decoded.width], _FULL_RANGE)
         elif (bits := pixels.components[0].bits) > 10 or (bits > 8 and len(pixels.components) == 1):
-            counts = np.right_shift(decoded.to_ndarray(format="gray16le", threads=1), max(16 - bits, 0))
+            counts = np.asarray(decoded.to_ndarray(format="gray16le", threads=1), np.uint16) >> max(16 - bits, 0)
             return Frame.from_array(upright(self._levels.to_8_bit(counts)), time_s)
         elif bits > 8:
             # Going straight to 8 bits would dither, which is noise.

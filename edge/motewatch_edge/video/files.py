@@ -70,7 +70,7 @@ class VideoFile:
             start_s = float(int(self.index.stamps[0]) * (stream.time_base or 0))
             for index, decoded in self.index.decode(container, stream, indices.start, damage):
                 if index in indices:
-                    yield index, (decoded, decoded.time - start_s)
+                    yield index, (decoded, (decoded.time or 0) - start_s)
                 if index + indices.step >= indices.stop and (index in indices or index >= indices.stop):
                     return
 
@@ -101,9 +101,7 @@ class VideoFile:
     def _open(self) -> InputContainer:
         try:
             # The prefix stops FFmpeg from reading a colon in the name as a protocol.
-            return av.open(
-                f"file:{self.path}", container_options={"framerate": str(self._fallback_fps)}, metadata_errors="replace"
-            )
+            return av.open(f"file:{self.path}", container_options={"framerate": str(self._fallback_fps)})
         except av.FFmpegError as error:
             if isinstance(error, PermissionError):
                 raise SourceError(f"{self.path}: no permission to read it.") from None
@@ -130,7 +128,7 @@ def _in_stored_order(container: InputContainer, stream: av.VideoStream) -> bool:
     return container.format.name == "avi" and stream.codec_context.has_b_frames
 
 
-def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[av.VideoStream] | None"]:
+def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet[av.VideoStream] | None]:
     try:
         yield from container.demux(stream)
     except av.FFmpegError:

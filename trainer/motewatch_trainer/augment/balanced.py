@@ -34,7 +34,8 @@ _CELLS = np.array(
 def cells(rng: Generator, size_px: int) -> Ints:
     """Left, top, right and bottom of cells that tile a square of that size, the large one first, in any corner."""
     ends = np.rint(_CELLS * size_px / FULL_SIZE_PX).astype(int).reshape(-1, 2, 2)
-    return np.sort(np.where(rng.random(2) < 0.5, size_px - ends, ends), axis=1).reshape(-1, 4)
+    mirrored: Ints = np.where(rng.random(2) < 0.5, size_px - ends, ends)
+    return np.sort(mirrored, axis=1).reshape(-1, 4)
 
 
 def least_factor(sample: Sample, cell_wh: Pair) -> float:

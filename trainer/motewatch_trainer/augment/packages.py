@@ -37,7 +37,8 @@ class Package:
         shear = np.eye(2) + np.diag(np.tan(np.radians(shear_xy * self.shear_deg)))[::-1]
         mirror = np.diag(np.where(rng.random(2) < self.flip_chance_xy, -1, 1))
         matrix[:2] = mirror @ shear @ cv2.getRotationMatrix2D((0, 0), turn * self.rotation_deg, 1 + zoom * self.scale)
-        return _shift((0.5 + shift_xy * self.translation) * size_px) @ matrix @ tilt @ _shift(-size_px)
+        whole: Floats = _shift((0.5 + shift_xy * self.translation) * size_px) @ matrix @ tilt @ _shift(-size_px)
+        return whole
 
 
 PACKAGES: dict[PackageName, Package] = {

@@ -54,7 +54,7 @@ class Sample:
     def shortest_side_px(self) -> float:
         return float(self.labels.size_wh[self.labels.counted].min(initial=np.inf))
 
-    def scaled(self, tiling: Tiling) -> "Sample":
+    def scaled(self, tiling: Tiling) -> Sample:
         """As the edge will show it to the network."""
         planes = resized(self.planes, tiling.factor(self.size_wh))
         return Sample(planes, self.labels.moved(np.zeros(2), np.divide(planes[0].shape[::-1], self.size_wh)))

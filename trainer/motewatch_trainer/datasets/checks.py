@@ -91,7 +91,7 @@ def _check_numbering(clip: Clip, paths: list[Path]) -> None:
         return
     numbers = np.array([int(match[2]) for match in matches if match])
     if prefixes == {""}:
-        gaps = np.flatnonzero(np.diff(numbers, prepend=min(numbers[0], 1) - 1) != 1)
+        gaps = np.flatnonzero(np.diff(numbers, prepend=min(int(numbers[0]), 1) - 1) != 1)
     else:  # Such as every fifth frame, from anywhere in a video.
         gaps = np.flatnonzero(np.diff(numbers) != np.diff(numbers).min(initial=2**31)) + 1
     if len(gaps):

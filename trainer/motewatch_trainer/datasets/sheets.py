@@ -37,7 +37,7 @@ def span_px(size_wh: Floats) -> float:
 
 
 def save_grid(path: Path, tiles: Sequence[Image], columns: int) -> None:
-    height, width = np.max([tile.shape[:2] for tile in tiles], axis=0) + _GAP_PX
+    height, width = (max(tile.shape[axis] for tile in tiles) + _GAP_PX for axis in range(2))
     columns = min(columns, len(tiles))
     sheet = np.full((-(-len(tiles) // columns) * height + _GAP_PX, columns * width + _GAP_PX, 3), _PAPER, np.uint8)
     for at, tile in enumerate(tiles):

@@ -71,7 +71,8 @@ def _groups(pool: Pool, pictures: Ints, track_id: Ints, centre_xy: Floats) -> In
     """By clip and track, or where there is no id, by clip and place."""
     place = (centre_xy.clip(0, 2**15) // _PLACE_PX) @ (1, 2**10)
     key = pool.clip_of(pictures) * 2.0**32 + np.where(track_id >= 0, track_id % 2**30 + 2**21, place)
-    return np.unique(key, return_inverse=True)[1]
+    groups: Ints = np.unique(key, return_inverse=True)[1]
+    return groups
 
 
 def _mistake(pool: Pool, picture: Ints, xyxy: Floats, score: float, frames: int, false: bool) -> Mistake:

@@ -96,6 +96,6 @@ def _jsonl(path: Path, lines: Sequence[str]) -> Named:
                 corners = chain.from_iterable(found.get("corners", ()))
                 numbers = frame["frame"], found["track_id"], *found["xyxy"], found["score"], *corners
                 named.append((line, str(found["class"]), [to_number(str(number)) for number in numbers]))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, RecursionError:
             named.append((line, "", []))
     return named

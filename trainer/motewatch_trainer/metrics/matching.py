@@ -23,7 +23,7 @@ class Pairs(NamedTuple):
     label: Ints
     found: Ints
 
-    def where(self, which: Mask) -> "Pairs":
+    def where(self, which: Mask) -> Pairs:
         return Pairs(self.label[which], self.found[which])
 
 

@@ -49,7 +49,7 @@ def standard_scores(pool: Pool, by_class: bool) -> StandardScores:
     best_first = np.argsort(-pool.found.score, kind="stable")
     ids, counts = np.unique(truth_class[pool.counted], return_counts=True)
     curves, tallies = [], []
-    for class_id, count in zip(ids, counts, strict=True):
+    for class_id, count in zip(ids, counts.tolist(), strict=True):
         own = best_first[(pool.judged & (found_class == class_id))[best_first]]
         kept = [own[~some[own]] for some in excused]
         curves.append([_curve(hit[rows], count) for hit, rows in zip(right, kept, strict=True)])

@@ -107,7 +107,7 @@ class _View:
     @classmethod
     def random(
         cls, rng: Generator, picture_wh: Size, size_wh: Size, scale: float, focus_xy: Floats | None = None
-    ) -> "_View":
+    ) -> _View:
         scale = size_wh[0] / min(round(size_wh[0] / scale), *picture_wh)
         span_wh = np.rint(np.divide(size_wh, scale))
         slack_wh = picture_wh - span_wh

@@ -34,6 +34,7 @@ def loaded(items: Dataset[Any], workers: int, device: torch.device, first: int =
             sampler=None if streams else range(first, 2**62),
             num_workers=workers,
             prefetch_factor=(2 if streams else 6) if workers else None,
+            multiprocessing_context="fork" if workers else None,  # Any other way, each imports PyTorch again.
             pin_memory=device.type == "cuda",
         )
     except MotewatchError as error:

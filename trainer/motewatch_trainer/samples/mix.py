@@ -119,7 +119,7 @@ def _classes(datasets: Sequence[Dataset]) -> tuple[str, ...]:
     names: dict[str, str] = {}
     for dataset in datasets:
         labels = Labels.joined([clip.timeline.labels for clip in dataset.clips])
-        for at in np.unique(labels.class_id[labels.counted]):
+        for at in np.unique(labels.class_id[labels.counted]).tolist():
             names.setdefault(dataset.classes[at].casefold(), dataset.classes[at])
     return tuple(names.values())
 

@@ -127,10 +127,12 @@ class _Painter:
 
     def tree(self, foot: float, tall_px: float) -> None:
         rng = self._rng
-        limbs = [(rng.uniform(0, self._width), foot, rng.normal(0, 0.08), tall_px * 0.3, max(tall_px / 45, 1.5))]
+        limbs: list[tuple[float, ...]] = [
+            (rng.uniform(0, self._width), foot, rng.normal(0, 0.08), tall_px * 0.3, max(tall_px / 45, 1.5))
+        ]
         strokes = []
         for _ in range(rng.integers(4, 7)):
-            grown = []
+            grown: list[tuple[float, ...]] = []
             for x, y, lean, length, thick in limbs:
                 tip = (x + length * np.sin(lean), y - length * np.cos(lean))
                 strokes.append((x, y, *tip, thick))

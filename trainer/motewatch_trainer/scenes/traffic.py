@@ -63,7 +63,7 @@ def road(rng: Generator, scenery: Scenery, duration_s: float, noise: float) -> l
         ends_xy, start_s = lane_xy + rng.choice([-1, 1], p=[0.2, 0.8]) * np.stack([-along_xy, along_xy]), -crossing_s
         while (start_s := start_s + gap_s * (0.8 + rng.exponential(0.8))) < duration_s:
             own = replace(look, shape=shapes.any_vehicle(rng), size_px=size_px * log_uniform(rng, 0.8, 1.3))
-            path_xy = np.linspace(*(ends_xy + rng.normal(0, size_px / 8, 2)), 3)
+            path_xy = np.linspace(ends_xy[0], ends_xy[1], 3) + rng.normal(0, size_px / 8, 2)
             times_s = start_s + np.linspace(0, crossing_s, 3)
             movers.append(replace(_painted(rng, own, scenery, lane_xy, noise), times_s=times_s, path_xy=path_xy))
     return movers
@@ -174,6 +174,6 @@ def _painted(
     if flying and rng.random() < 0.5:
         return replace(look, tones=tuple(contrast * parts), glows=True)
     if not flying and look.size_px > 8 and rng.random() < 0.7:
-        cells = int(rng.integers(3, 5 + look.size_px // 4))
+        cells = int(rng.integers(3, 5 + int(look.size_px) // 4))
         look = replace(look, markings=rng.standard_normal((cells, cells), np.float32) * log_uniform(rng, 3, 35))
     return replace(look, tones=tuple((behind + contrast * parts).clip(0, 255)))

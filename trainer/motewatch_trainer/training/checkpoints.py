@@ -56,7 +56,7 @@ class Checkpoints:
                 )
             self.standing = Standing.model_validate_json(last.notes["standing"])
             self._learner.restore(last.state, last.resume)
-        except (KeyError, ValidationError, RuntimeError):
+        except KeyError, ValidationError, RuntimeError:
             raise TrainingError(f"{path}: not a checkpoint of this run. Choose another --out, or delete it.") from None
         log.info("Resuming from step %d.", self._learner.step)
 

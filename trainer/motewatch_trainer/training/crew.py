@@ -31,7 +31,7 @@ class Crew:
         """Only the leader validates and saves."""
         return self.rank == 0
 
-    def share(self, plan: "Plan") -> "Plan":
+    def share(self, plan: Plan) -> Plan:
         """The batch is divided too, so that a run learns from as many pictures however many workers it has."""
         if self.size == 1:
             return plan

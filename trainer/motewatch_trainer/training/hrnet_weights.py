@@ -52,7 +52,7 @@ def _from_file(path: Path) -> State:
         pickled = path.suffix.lower() in (".pth", ".bin")
         state = torch.load(path, "cpu", weights_only=True) if pickled else load_file(path)
         state[_FINEST].shape  # noqa: B018
-    except (OSError, RuntimeError, EOFError, LookupError, TypeError, AttributeError, pickle.UnpicklingError):
+    except OSError, RuntimeError, EOFError, LookupError, TypeError, AttributeError, pickle.UnpicklingError:
         raise TrainingError(f"{path}: not HRNet weights, or it holds more than tensors.") from None
     return dict(state)
 

@@ -128,7 +128,7 @@ def _device(name: str) -> torch.device:
     try:
         device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
         torch.empty(1, device=device)
-    except (RuntimeError, AssertionError):
+    except RuntimeError, AssertionError:
         raise TrainingError(f"device {name!r} is not available. Use cpu, or cuda on a machine that has it.") from None
     torch.backends.cudnn.benchmark = True
     return device

@@ -70,7 +70,7 @@ def read_weights(path: Path) -> Weights:
             raise TrainingError(f"{path}: weights format {version} is not one that this release reads.")
         tensors = load_file(path)
         blueprint = Blueprint.model_validate_json(notes["blueprint"]) if "blueprint" in notes else _first_mote(tensors)
-    except (OSError, SafetensorError, ValidationError, KeyError):
+    except OSError, SafetensorError, ValidationError, KeyError:
         raise TrainingError(f"{path}: not a readable weights file. Give a run's {FINAL}.") from None
     resume = {name.removeprefix(_RESUME): tensors.pop(name) for name in list(tensors) if name.startswith(_RESUME)}
     return Weights(blueprint, tensors, resume, notes)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 from ray.util import placement_group, remove_placement_group
@@ -25,7 +25,6 @@ from motewatch_trainer.tuning.terms import Terms
 
 log = logging.getLogger(__name__)
 
-Answer = TypeVar("Answer")
 
 _CONNECT_S = 10
 _OBJECT_STORE_BYTES = 2**28  # Only reports pass through it.
@@ -112,7 +111,7 @@ def on(node: Mapping[str, Any], soft: bool = False) -> NodeAffinitySchedulingStr
     return NodeAffinitySchedulingStrategy(node["NodeID"], soft)
 
 
-def answer(future: "ray.ObjectRef[Answer]") -> Answer:
+def answer[Answer](future: ray.ObjectRef[Answer]) -> Answer:
     """A task's result. An error of ours is raised without the traceback that Ray puts in its message."""
     try:
         return ray.get(future)

@@ -15,7 +15,7 @@ MANIFEST = "study.json"
 
 
 class Ledger:
-    def __init__(self, design: Design, watchers: Sequence[Callable[["Ledger", Record], None]] = ()) -> None:
+    def __init__(self, design: Design, watchers: Sequence[Callable[[Ledger, Record], None]] = ()) -> None:
         self.design, self._watchers = design, watchers
         self.is_open = False
         self.records: dict[str, Record] = {}
@@ -100,7 +100,7 @@ def _kept(record: Record) -> Record:
 def _name_in(manifest: bytes) -> str:
     try:
         return str(json.loads(manifest)["name"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return "of another program"
 
 

@@ -83,7 +83,7 @@ class Record(BaseModel, frozen=True):
         values = [scores.values[metric] for name, scores in self.scores.items() if domain in (None, name)]
         return fmean(values) if values else None
 
-    def but(self, **changes: Any) -> "Record":
+    def but(self, **changes: Any) -> Record:
         return self.model_copy(update=changes)
 
     def save(self, out: Place) -> None:

@@ -26,7 +26,7 @@ class Spread(NamedTuple):
     def deviation(self) -> float | None:
         return stdev(self.values) if len(self.values) > 1 else None
 
-    def differs_from(self, other: "Spread") -> bool:
+    def differs_from(self, other: Spread) -> bool:
         """By Welch's test. With one seed, nothing does."""
         if self.deviation is None or other.deviation is None:
             return False

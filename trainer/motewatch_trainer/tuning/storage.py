@@ -43,7 +43,7 @@ class Place:
             raise DataError(f"{url.scheme}://{url.netloc}: give a path, s3://BUCKET/PREFIX or gs://BUCKET/PREFIX.")
         return cls(url._replace(path=url.path.rstrip("/")).geturl())
 
-    def __truediv__(self, name: str) -> "Place":
+    def __truediv__(self, name: str) -> Place:
         return Place(self.root, str(PurePosixPath(self.inside, name)))
 
     def __str__(self) -> str:
@@ -57,7 +57,7 @@ class Place:
         with self._opened() as (system, path):
             return bool(system.get_file_info(path).type != fs.FileType.NotFound)
 
-    def folders(self) -> list["Place"]:
+    def folders(self) -> list[Place]:
         with self._opened() as (system, path):
             found = system.get_file_info(fs.FileSelector(path, allow_not_found=True))
         return [self / name for name in sorted(info.base_name for info in found if not info.is_file)]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Table
 
 from motewatch_cloud.clock import DAY_US, SECOND_US, now_us, to_us
-from motewatch_cloud.schemas import Event, Item, Notice, Page, Time
+from motewatch_cloud.schemas import Event, Notice, Page, Time
 from motewatch_cloud.store import reading, tables
 from motewatch_cloud.store.database import Row, Store
 from motewatch_cloud.store.filters import EventFilter, Filter, Verdict
@@ -64,7 +64,7 @@ class Judgement(BaseModel, extra="forbid"):
 def router(store: Store) -> APIRouter:
     api = APIRouter(tags=["events"])
 
-    def page(table: Table, wanted: EventList | NoticeList, item: Callable[[Row], Item]) -> Page[Item]:
+    def page[Item: BaseModel](table: Table, wanted: EventList | NoticeList, item: Callable[[Row], Item]) -> Page[Item]:
         after = None
         if wanted.cursor:
             time_us, record_id, site = wanted.cursor.split(".", 2)

@@ -23,7 +23,7 @@ class Document:
             raise UnreadableError(
                 path, error.lineno, f"not valid JSON: {error.msg}, at column {error.colno}."
             ) from None
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise UnreadableError(path, None, "nested too deeply, or with a number that is too long.") from None
 
     def lines(self, key: str) -> Iterator[int]:
