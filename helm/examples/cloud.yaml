@@ -13,7 +13,7 @@ aggregator:
     receivers:
       pager: {url: "https://pager.example/motewatch", secret_file: /secrets/pager}
     alerts:
-      objects: {min_score: 0.9}
+      objects: {min_score: 0.7}
       health: {on: health, cooldown_s: 300}
 
 redis:

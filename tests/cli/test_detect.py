@@ -127,7 +127,7 @@ def test_render_writes_what_browsers_play_with_a_magnified_inset(clip, tmp_path)
     assert content.index(b"moov") < content.index(b"mdat")
     with av.open(tmp_path / "three.detections.mp4") as container:
         video = container.streams.video[0]
-        assert (video.codec_context.name, video.format.name, video.frames) == ("h264", "yuv420p", 120)
+        assert (video.codec_context.name, video.codec_context.pix_fmt, video.frames) == ("h264", "yuv420p", 120)
     drawn, plain = (
         list(open_recording(path))[20].bgr().astype(int) for path in (tmp_path / "three.detections.mp4", clip.path)
     )

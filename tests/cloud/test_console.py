@@ -84,6 +84,14 @@ def test_the_wall_never_shows_an_old_picture_as_live(tmp_path, browser):
             expect(page.get_by_role("alert")).to_be_hidden()
 
 
+FAIL_ONE_PUT = """() => {
+  const real = fetch;
+  window.failed = false;
+  window.fetch = (url, options) =>
+    options?.method === "PUT" && !failed ? Promise.reject((failed = true)) : real(url, options);
+}"""
+
+
 def test_review_by_keyboard_is_not_disturbed_by_new_events(browser, cloud):
     cloud.take("north", *(pictured(f"e{number}", age_s=20 * number + 1) for number in range(53)))
     with console(browser, f"{cloud.url}/#/events?verdict=none") as page:
@@ -104,11 +112,10 @@ def test_review_by_keyboard_is_not_disturbed_by_new_events(browser, cloud):
                 page.keyboard.press("ArrowDown")
             expect(page.locator(".event")).to_have_count(54)
         expect(current).to_have_attribute("href", "#/event/north/e50")
-        page.route("**/verdict", lambda route: route.abort())
-        with page.expect_request("**/verdict"):
-            page.keyboard.press("f")
-        page.unroute("**/verdict")
-        eventually(lambda: page.wait_for_timeout(50) or "e50" in verdicts(cloud))
+        page.evaluate(FAIL_ONE_PUT)
+        page.keyboard.press("f")
+        eventually(lambda: "e50" in verdicts(cloud))
+        assert page.evaluate("failed")
         page.get_by_label("Verdict").select_option("real")
         expect(page.locator(".event")).to_have_count(2)
         with page.expect_download() as download:

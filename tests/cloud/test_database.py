@@ -1,5 +1,8 @@
 import json
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from threading import Timer
 
 import pytest
 from alembic import command
@@ -35,6 +38,13 @@ def test_aggregators_that_start_together_migrate_once(tmp_path, new_db, redis):
 
     with ThreadPoolExecutor() as threads:
         assert all(threads.map(start, ports))
+
+
+def test_a_new_sqlite_file_that_another_is_writing_is_waited_for(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "new.db", check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        Timer(0.3, other.rollback).start()
+        assert open_store(str(tmp_path / "new.db")).value(text("PRAGMA journal_mode")) == "wal"
 
 
 def test_a_database_of_the_first_version_opens_whole(tmp_path):

@@ -52,7 +52,7 @@ def walker(time_s):
 
 
 def test_one_event_is_sent_when_confirmed_when_its_animation_is_whole_and_when_it_ends(model):
-    first, filmed, last = records = watch(model, walker, 9, {"zones": [{"name": "yard", "polygon": LEFT}]})
+    first, filmed, last = records = watch(model, walker, 11, {"zones": [{"name": "yard", "polygon": LEFT}]})
     assert [(one.id, one.revision, one.event.ended) for one in records] == [(first.id, n, n == 4) for n in (1, 2, 4)]
     assert [list(pictures_of(one.event)) for one in records] == [list(PICTURES), ["crop_webp"], ["stack_crops"]]
     assert filmed.event.duration_s == pytest.approx(2, abs=0.3)
@@ -86,16 +86,16 @@ def test_one_event_is_sent_when_confirmed_when_its_animation_is_whole_and_when_i
     ],
 )
 def test_rules(model, rules, reported):
-    assert len({record.id for record in watch(model, walker, 9, rules)}) == reported
+    assert len({record.id for record in watch(model, walker, 11, rules)}) == reported
 
 
 def test_an_event_ends_at_its_longest_duration_and_is_not_raised_again(model):
-    *_, last = watch(model, walker, 9, {"limits": {"max_duration_s": 2}})
+    *_, last = watch(model, walker, 11, {"limits": {"max_duration_s": 2}})
     assert last.event.duration_s == pytest.approx(2)
 
 
 def test_a_long_track_has_a_bounded_trail_that_still_spans_it(model):
-    *_, last = watch(model, lambda t: [(200 + 50 * np.sin(t / 9), 100)] if t < 120 else [], 124)
+    *_, last = watch(model, lambda t: [(200 + 50 * np.sin(t / 9), 100)] if t < 120 else [], 126)
     assert len(last.event.trail) <= MAX_TRAIL
     assert last.event.trail[-1].time_s == pytest.approx(119.9)
     assert 3 <= len(last.event.stack_crops.crops) <= samples.MAX_CROPS
@@ -164,6 +164,6 @@ def test_a_frozen_or_covered_picture_is_noticed_and_dusk_is_not():
 
 def test_an_events_class_is_the_one_that_most_of_its_track_favours(tmp_path):
     model = Model(models.relabelled(tmp_path / "m.onnx", classes=["bird", "drone" * 40]))
-    first, *_, last = watch(model, walker, 9, class_at=lambda time_s: 2 < time_s < 4.5)
+    first, *_, last = watch(model, walker, 11, class_at=lambda time_s: 2 < time_s < 4.5)
     assert (first.event.class_name, last.event.class_name) == ("bird", ("drone" * 40)[:128])
     assert not last.event.HasField("angle_deg")

@@ -38,8 +38,8 @@ def clean(clip, model):
 def encode(path, pictures, codec="libx264", pixels="yuv420p", times_s=None, rotation=0, options=None):
     with av.open(f"file:{path}", "w", options=options or {}) as container:
         stream = container.add_stream(codec, 20, options=CRISP.get(codec, {"qmax": "2"}))
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = pixels
         if times_s is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         if rotation:
