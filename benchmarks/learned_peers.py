@@ -16,7 +16,7 @@ from motewatch_trainer.datasets.timeline import Timeline
 from motewatch_trainer.datasets.writing import drafted
 from motewatch_trainer.samples.episodes import Episodes
 
-_EPISODES, _SIDE_PX = 400, 176
+_EPISODES, _SIDE_PX = 120, 144
 _RECIPE = Path(__file__).with_suffix(".yaml")
 
 

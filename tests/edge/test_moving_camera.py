@@ -61,6 +61,16 @@ def test_a_fixed_camera_stays_at_rest_whatever_passes(what):
         assert odometry.update(picture, at / FPS) is AT_REST
 
 
+@pytest.mark.parametrize(("ground_px", "px_s"), [(50, 8), (0, 1.2)], ids=["over a horizon", "creeping"])
+def test_a_sky_full_of_cloud_does_not_move_the_camera(ground_px, px_s):
+    size_wh, odometry = (960, 540), Odometry()
+    sky, land = ground(1, size_wh), ground(2, size_wh)
+    for at in range(40):
+        picture = shot(sky, np.array([[1, 0, px_s * at / FPS], [0, 1, 0], [0, 0, 1]]), at, size_wh)
+        picture[540 - ground_px :] = (land[:ground_px] * 1.5 - 60).clip(0, 255)
+        assert odometry.update(picture, at / FPS) is AT_REST
+
+
 @pytest.mark.parametrize("size_wh", [(1, 1), (2000, 2), (3, 900), (40, 32), (41, 700)])
 def test_frames_of_any_shape_are_stacked(size_wh):
     rng, stacker = np.random.default_rng(0), Stacker(StackSpec(offsets_s=(-0.2, 0), memory_s=2, size_multiple=16))

@@ -16,13 +16,13 @@ from motewatch_edge.detection.model import Model
 from motewatch_edge.detection.vigil import Vigil
 from motewatch_edge.stacks.poses import AT_REST
 from motewatch_edge.stacks.stacker import Stack
-from motewatch_edge.tracking.tracker import Tracker
+from motewatch_edge.tracking.tracker import Expected, Tracker
 from motewatch_edge.video.frame import Frame
 
 SCAN_S, MAX_SCAN_S = 0.2, 1
 
 _EARLY = 0.9  # Timestamps jitter, and a scan that is a moment early is better than one a frame late.
-_FAINT_GLANCES = 8
+_FAINT_GLANCES = 4
 _NOTHING = Detections.from_rows(np.empty(0))
 
 
@@ -67,7 +67,8 @@ class Judge:
         self._take = 0
         self._index = -1
         self._pose = AT_REST
-        self._scanned_s = -math.inf
+        self._scanned_s = self._surveyed_s = -math.inf
+        self._may_rescan = False
 
     def __call__(self, model: Model, stack: Stack) -> Result:
         return self.weigh(self.detect(model, stack), stack, model.metadata.threshold)
@@ -76,12 +77,19 @@ class Judge:
         self._turn_to(stack)
         if stack.frame.damaged:
             return _NOTHING
-        due = stack.frame.time_s - self._scanned_s >= _EARLY * self._scan_s
-        remembers = bool(model.metadata.stack.memory_s) and not stack.still
-        if not due and remembers and (found := self._glanced(model, stack)) is not None:
-            return found
-        self._scanned_s, found = stack.frame.time_s, model.detect(stack)
-        return with_large(model, stack, found) if remembers else found
+        time_s = stack.frame.time_s
+        due = time_s - self._scanned_s >= _EARLY * self._scan_s
+        if stack.still or not model.metadata.stack.memory_s:
+            return model.detect(stack)
+        expected = self._tracker.expected(time_s, model.metadata.threshold)
+        if due or (found := self._glanced(model, stack, expected)) is None:
+            self._may_rescan, self._scanned_s = due, time_s if due else self._scanned_s
+            found = model.detect(stack)
+        # What is large stays in view for long, so until there is one, every second scan will do.
+        following = (expected.size_px[: expected.likely] >= LARGE_PX).any()
+        if following or (due and time_s - self._surveyed_s >= 2 * _EARLY * self._scan_s):
+            self._surveyed_s, found = time_s, with_large(model, stack, found)
+        return found
 
     def weigh(self, found: Detections, stack: Stack, threshold: float) -> Result:
         """The tracker's part alone, so that one run of a model can be tried at several thresholds."""
@@ -110,23 +118,22 @@ class Judge:
 
     def _turn_to(self, stack: Stack) -> None:
         if stack.take != self._take:
-            self._take, self._scanned_s = stack.take, -math.inf
+            self._take, self._scanned_s, self._surveyed_s = stack.take, -math.inf, -math.inf
             self._vigil = Vigil()
             self._tracker.restart(stack.frame.size_wh)
         elif stack.pose is not self._pose:
             self._tracker.follow_camera(self._pose.to(stack.pose))
         self._pose = stack.pose
 
-    def _glanced(self, model: Model, stack: Stack) -> Detections | None:
-        """None if glances will not do: there is too much to follow, or something new was too fast for them."""
+    def _glanced(self, model: Model, stack: Stack, expected: Expected) -> Detections | None:
+        """None if glances will not do: there is too much to follow, or something new was too fast for them.
+
+        The second happens at most once between two scans, or noise could have every frame scanned.
+        """
         threshold, most = model.metadata.threshold, most_glances(stack)
-        expected = self._tracker.expected(stack.frame.time_s, threshold)
         if expected.likely >= most:
             return None
         found = glance(model, stack, expected.centre_xy[: min(most, expected.likely + _FAINT_GLANCES)])
-        large = expected.size_px >= LARGE_PX
-        if large[: expected.likely].any():
-            found = with_large(model, stack, found)
-        young_xy = expected.centre_xy[expected.young & ~large]
+        young_xy = expected.centre_xy[expected.young & (expected.size_px < LARGE_PX) & self._may_rescan]
         apart_px = cdist(young_xy, found.centre_xy[found.score >= threshold / 4], "chebyshev")
         return found if (apart_px <= REACH_PX).any(axis=1).all() else None

@@ -13,10 +13,12 @@ from motewatch_edge.stacks.landmarks import FEWEST, Landmarks
 from motewatch_edge.stacks.poses import AT_REST, Pose, carried
 
 _AT_REST_PX, _AT_REST_SHARE = 0.6, 0.2
+_BANDS = 8
+_CREEP = 0.002  # Widths a second. So slow a drift is cloud, or does no harm.
 _GLANCE = slice(None, None, 6)  # These few settle most frames of a camera at rest.
 _SETTLE_S = 1.0  # For this long after a move, even the least shift is followed.
 _RENEW_S = 3.0
-_FIT_PX = 0.7
+_FIT_PX, _ALIKE = 0.7, 0.7
 _MOST_CONDITION = 1e11
 _BROKEN, _SLACK = 0.15, 0.01
 
@@ -67,12 +69,18 @@ class Odometry:
         if len(marks.xy) < FEWEST:
             return True
         expected_xy = carried(marks.xy, key.homography)
-        if not moving and _share_stayed(expected_xy[_GLANCE], *marks.refine(luma, expected_xy, _GLANCE)) >= 0.5:
+        if not moving and _near(expected_xy[_GLANCE], *marks.refine(luma, expected_xy, _GLANCE)).mean() >= 0.5:
             return True
         found_xy, good = marks.refine(luma, expected_xy)
-        stayed, rough = _share_stayed(expected_xy, found_xy, good) >= _AT_REST_SHARE, None
-        if stayed and not moving:
-            return True
+        near = _near(expected_xy, found_xy, good)
+        stayed, rough, leapt = near.mean() >= _AT_REST_SHARE, None, False
+        if not moving:
+            # Under a wide sky, only a strip of ground stays. It spans the view, as no caption does.
+            if stayed or len(np.unique(marks.xy[near, 0] * _BANDS // luma.shape[1])) > _BANDS / 2:
+                return True
+            slow = (time_s - key.time_s) * _CREEP * max(luma.shape) > _AT_REST_PX
+            if slow and _near(expected_xy, found_xy, good, 2 * _AT_REST_PX).mean() >= 0.5:
+                return False
         if not stayed:
             small = marks.shrunk(luma)
             rough, _ = _fitted(marks.xy, *marks.search(small, expected_xy), max(luma.shape) / 200)
@@ -80,8 +88,14 @@ class Odometry:
                 return False
             if not moving and key.only_part_moved(small, rough):
                 return True
-            (found_xy, good), self._moved_s = marks.refine(luma, carried(marks.xy, rough)), time_s
+            found_xy, good = marks.refine(luma, rough_xy := carried(marks.xy, rough))
+            leapt = np.median(np.hypot(*(rough_xy - expected_xy).T)) > max(luma.shape) / 200
         fine, agreeing = _fitted(marks.xy, found_xy, good, _FIT_PX)
+        if not stayed:
+            # A camera moves every landmark alike. Cloud, leaves and ripples only do so roughly.
+            if not (moving or leapt or agreeing >= _ALIKE * len(marks.xy)):
+                return False
+            self._moved_s = time_s
         if (homography := rough if fine is None else fine) is not None:  # Blur defeats the finer search.
             key.homography = homography
             self.pose = Pose(key.pose.homography @ np.linalg.inv(homography), self._fixtures.xy)
@@ -90,8 +104,9 @@ class Odometry:
         return agreeing > 0.6 * len(marks.xy)
 
 
-def _share_stayed(expected_xy: Floats, found_xy: Floats, good: Mask) -> float:
-    return float(np.mean(good & (np.hypot(*(found_xy - expected_xy).T) < _AT_REST_PX)))
+def _near(expected_xy: Floats, found_xy: Floats, good: Mask, within_px: float = _AT_REST_PX) -> Mask:
+    near: Mask = good & (np.hypot(*(found_xy - expected_xy).T) < within_px)
+    return near
 
 
 def _fitted(old_xy: Floats, new_xy: Floats, good: Mask, within_px: float) -> tuple[Floats | None, int]:

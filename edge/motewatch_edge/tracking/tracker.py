@@ -19,7 +19,7 @@ MAX_TRACKS = 1024
 _GATE = 14.0  # Squared standard deviations.
 _MAX_REACH_PX = 120.0
 _MIN_SCORE = 0.02
-_WORTH_A_LOOK = 0.03
+_WORTH_A_LOOK = 0.1
 _MIN_LIKELIHOOD = 1e-3  # For an object 1 px across; the centres of larger ones wander more.
 _BELIEF_S = 0.7
 _OWN_SHARE = 0.5
@@ -34,7 +34,7 @@ class Expected(NamedTuple):
     likely: int
     """How many are confirmed, or last scored above the threshold."""
     young: Mask
-    """Those that did so but are not confirmed. Their speed may still be unknown."""
+    """Those that are new and scored well above it, and whose speed is still unknown."""
     size_px: Floats
 
 
@@ -61,11 +61,14 @@ class Tracker:
     def expected(self, time_s: float, threshold: float) -> Expected:
         tracks = self._tracks
         confirmed, strong = in_view(tracks, self._time_s), tracks["score"] >= threshold
-        rows = np.flatnonzero(confirmed | strong | (tracks["belief"] >= _WORTH_A_LOOK))
+        rows = np.flatnonzero(confirmed | strong | (np.maximum(tracks["score"], tracks["belief"] / 2) >= _WORTH_A_LOOK))
         rows = rows[np.lexsort([-tracks["belief"][rows], ~(confirmed | strong)[rows]])]
         centre_xy = tracks["centre_xy"][rows] + tracks["velocity_xy"][rows] * (time_s - self._time_s)
         return Expected(
-            centre_xy, int((confirmed | strong).sum()), (strong & ~confirmed)[rows], tracks["size_px"][rows]
+            centre_xy,
+            int((confirmed | strong).sum()),
+            ((tracks["score"] >= (1 + threshold) / 2) & (tracks["hits"] == 1))[rows],
+            tracks["size_px"][rows],
         )
 
     def halted(self) -> dict[int, Floats]:

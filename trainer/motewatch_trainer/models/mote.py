@@ -21,8 +21,9 @@ WEAK_PEAK, USUAL_LOOKS = 0.12, 32
 TYPICAL_SIZE_PX = 8.0
 
 _SCANNED_PLANES = (0, 1, 2, 6, 7)  # Now, half a second either side, background and restlessness.
-_LEAST_LOOKS, _CELLS_PER_LOOK = 5, 768  # A small picture gets fewer than the usual.
+_LEAST_LOOKS, _CELLS_PER_LOOK = 8, 768  # A small picture gets fewer than the usual.
 _CLUTTER_COST, _TELLING_RATIO = 0.25, 8.0
+_FAINT_COST, _PLAIN_LEVELS = 0.8, 11.0
 
 
 class Looks(NamedTuple):
@@ -74,10 +75,8 @@ class Scan(nn.Module):
         norm = self.stem_norm
         gain = norm.weight * (norm.get_buffer("running_var") + norm.eps).rsqrt()
         weights = (self.stem.weight[:, :, None] * self.mixing[..., None, None]).sum(1) * gain[:, None, None, None]
-        total = F.conv2d(planes[0].float(), weights[:, :1], norm.bias - norm.get_buffer("running_mean") * gain, STRIDE)
-        for index in range(1, len(planes)):
-            total = F.conv2d(planes[index].float(), weights[:, index : index + 1], None, STRIDE) + total
-        return total
+        bias = norm.bias - norm.get_buffer("running_mean") * gain
+        return F.conv2d(torch.cat(planes, dim=1).float(), weights, bias, STRIDE)
 
 
 class CloseLook(nn.Module):
@@ -159,16 +158,18 @@ class Mote(nn.Module):
 
 
 def plainness(now: Tensor, background: Tensor) -> Tensor:
-    """From 0.75 to 1, by the ratio of signal to clutter: the middle's range of grey against the spread round the rim.
+    """Up to 1, by the ratio of signal to clutter: the middle's range of grey against the spread round the rim.
 
-    The network is all but certain of whatever moves. This ranks what an operator can plainly see above the rest.
+    The network is all but certain of whatever moves. This ranks what an operator can plainly see above the rest, and
+    holds back the specks of a pixel and a few grey levels that an encoder leaves in a clear sky.
     """
-    middle, around = now[:, 0, 12:-12, 12:-12].float(), background[:, 0].float()
+    middle, around = now[..., 12:-12, 12:-12].float(), background[:, 0].float()
     sides = around[:, :4], around[:, -4:], around[:, 4:-4, :4], around[:, 4:-4, -4:]
     rim = torch.cat([side.flatten(1) for side in sides], dim=1)
     clutter = (rim - rim.mean(1, keepdim=True)).square().mean(1).sqrt() + 1
-    ratio = (middle.amax((1, 2)) - middle.amin((1, 2))) / clutter
-    return 1 - _CLUTTER_COST * _TELLING_RATIO / (_TELLING_RATIO + ratio)
+    sharp, blurred = (some.amax((1, 2, 3)) - some.amin((1, 2, 3)) for some in (middle, F.avg_pool2d(middle, 2, 1)))
+    faint = (1 - blurred / _PLAIN_LEVELS).clamp(min=0)
+    return (1 - _CLUTTER_COST * _TELLING_RATIO / (_TELLING_RATIO + sharp / clutter)) * (1 - _FAINT_COST * faint)
 
 
 def peaks(heat: Tensor) -> Tensor:

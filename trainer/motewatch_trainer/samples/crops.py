@@ -9,17 +9,18 @@ import torch
 from numpy.random import Generator
 from torch.utils.data import Dataset
 
-from motewatch_edge.arrays import Floats, Image
+from motewatch_edge.arrays import Floats, Image, Mask
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_edge.stacks.stacker import Stack, Stacker
 from motewatch_trainer.datasets.labels import Kind, Labels
-from motewatch_trainer.datasets.regions import black_out
+from motewatch_trainer.datasets.regions import black_out, windows
 from motewatch_trainer.samples.episodes import Episode, Episodes
 
 CROPS_PER_EPISODE = 48
 MAX_LABELS = 32
 
 _WANTED_PX, _EXCUSED_PX = 48, 68
+_LEAST_LEVELS = 11
 
 
 class Crops(Dataset[tuple[torch.Tensor, torch.Tensor]]):
@@ -58,7 +59,15 @@ class Crops(Dataset[tuple[torch.Tensor, torch.Tensor]]):
         corner_xy = corner_xy.clip(0, slack_wh).astype(int)
         left, top = corner_xy
         planes = np.stack([plane[top : top + side, left : left + side] for plane in stack.planes])
-        return planes, crop_table(black_out(planes, labels.moved(-corner_xy).seen_in((side, side))))
+        labels = labels.moved(-corner_xy).seen_in((side, side))
+        return planes, crop_table(black_out(planes, labels.ignoring(_erased(planes[0], labels))))
+
+
+def _erased(now: Image, labels: Labels) -> Mask:
+    """An encoder may leave nothing of a faint object. Asked to find it, a network learns to fire on specks of noise."""
+    blurred = cv2.blur(now, (2, 2))
+    boxes = (blurred[window] for window in windows(labels.xyxy + np.array([-2, -2, 2, 2])))
+    return np.array([not box.size or np.ptp(box) < _LEAST_LEVELS for box in boxes], bool)
 
 
 def label_table(labels: Labels, rows: int) -> Floats:

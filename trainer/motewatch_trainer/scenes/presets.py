@@ -27,7 +27,7 @@ def random_landscape(rng: Generator, size_wh: Size) -> Scenery:
     """Part of a landscape, by day or by a thermal camera, in any contrast."""
     width, height = size_wh
     whole = landscape(rng, (width, round(height * log_uniform(rng, 1, 2.5))), VIEWS[rng.integers(len(VIEWS))])
-    top = round((whole.size_wh[1] - height) * rng.random() ** 0.5)
+    top = round((whole.size_wh[1] - height) * max(rng.uniform(-0.2, 1), 0) ** 0.5)
     luma, *masks = (
         part[top : top + height] for part in (whole.luma, whole.sky, whole.foliage, whole.water, whole.cover)
     )
