@@ -74,7 +74,7 @@ def main() -> None:
         report.note(f"{video.name}: Temporal-YOLOv8n's network, a frame", peer, "ms")
         report.note(f"{video.name}: decoding alone, a frame", decode, "ms")
         report.note(f"{video.name}: detect, start-up included, a frame", ours, "ms")
-        report.check(f"{video.name}: as fast as the peer", peer / ours, "times", ">=", 8)
+        report.check(f"{video.name}: as fast as the peer", peer / ours, "times", ">=", 20)
         report.check(f"{video.name}: peak memory", peak_mb, "MB", "<", 500)
     report.finish()
 

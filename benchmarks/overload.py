@@ -43,7 +43,7 @@ def main() -> None:
             capacity += 1
         ages_s, (analysed, skipped), elapsed_s = watch(agent, live.url, max(2 * capacity, 2), DURATION_S)
     early_ms, _, late_ms = (1000 * np.median(third) for third in np.array_split(ages_s, 3))
-    report.note("cameras with no frame skipped", capacity)
+    report.check("cameras with no frame skipped", capacity, "", ">=", 6)
     report.note("with twice as many, frames skipped", 100 * skipped.sum() / (analysed + skipped).sum(), "%")
     report.note("least served camera, against the mean", 100 * analysed.min() / analysed.mean(), "%")
     report.note("age of the latest result, first third", early_ms, "ms")

@@ -4,9 +4,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motewatch_trainer.datasets.labels import Kind
-from motewatch_trainer.models.mote import STACK
-from motewatch_trainer.samples.crops import Crops
+from motewatch_trainer.datasets.labels import Kind, Labels
+from motewatch_trainer.models.mote import STACK, plainness
+from motewatch_trainer.samples.crops import Crops, _erased, crop_table
 from motewatch_trainer.samples.episodes import Episodes
 from motewatch_trainer.samples.pool import Pool
 from motewatch_trainer.scenes import shapes
@@ -54,3 +54,21 @@ def test_labels_follow_the_pixels_through_every_change_that_the_pool_makes():
             inside = restlessness[y - height // 2 : y + height // 2, x - width // 2 : x + width // 2]
             assert inside.sum() == restlessness.sum() == 12 * 255
             assert picture[y, x] != picture[0, 0]
+
+
+def test_mote_is_taught_neither_what_an_encoder_erased_nor_the_parts_of_a_giant():
+    picture = np.full((100, 100), 120, np.uint8)
+    picture[20:22, 20:22], picture[60, 60] = 150, 140
+    labels = Labels.from_rows([(20, 20, 22, 22, Kind.EXACT, 0), (59, 59, 62, 62, Kind.EXACT, 1)])
+    assert _erased(picture, labels).tolist() == [False, True]
+    sized = Labels.from_rows([(0, 0, side, 10, Kind.EXACT, 0) for side in (40, 60, 90)])
+    assert crop_table(sized)[:3, 4].tolist() == [Kind.EXACT, Kind.IGNORED, 0]
+
+
+def test_plainness_ranks_an_object_in_clear_sky_over_one_in_clutter_and_that_over_a_speck():
+    behind = torch.full((3, 1, 36, 36), 120, dtype=torch.uint8)
+    behind[1, 0, ::2] = 160
+    now = behind.clone()
+    now[:2, 0, 17:20, 17:20], now[2, 0, 18, 18] = 40, 130
+    clear, cluttered, speck = plainness(now, behind).tolist()
+    assert 1 > clear > 0.95 > cluttered > 0.75 > 0.5 > speck
