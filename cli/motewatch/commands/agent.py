@@ -19,7 +19,7 @@ def agent(
     username: options.Username = None,
     password_file: options.PasswordFile = None,
     fps: options.Fps = None,
-    spool_bytes: Annotated[int | None, Option(metavar="N", help="The spool's cap. Default: 1 GiB.")] = None,
+    spool_bytes: Annotated[str | None, Option(metavar="SIZE", help="The spool's cap. Default: 1GiB.")] = None,
     preview_s: Annotated[float | None, Option(metavar="S", help="Seconds between previews. Default: 3.")] = None,
     grpc: Annotated[str | None, Option(metavar="[HOST:]PORT|off", help="Default: 127.0.0.1:50051.")] = None,
     metrics: Annotated[str | None, Option(metavar="[HOST:]PORT|off", help="Default: 127.0.0.1:9464.")] = None,

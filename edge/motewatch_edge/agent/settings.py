@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import cv2
-from pydantic import AfterValidator, BaseModel, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, ByteSize, Field, SecretStr, model_validator
 
 from motewatch_edge.agent.state import Cameras, Seed
 from motewatch_edge.cameras.config import CameraConfig
@@ -47,7 +47,7 @@ class AgentSettings(BaseModel, frozen=True, extra="forbid"):
     model: Path | None = None
     device: str = "cpu"
     threads: int = Field(cv2.getNumberOfCPUs(), ge=1, le=256)
-    spool_bytes: int = Field(2**30, ge=2**14)
+    spool_bytes: ByteSize = Field(ByteSize(2**30), ge=2**14)
     preview_s: float = Field(3, ge=1, le=600)
     scan_s: float = Field(SCAN_S, ge=0, le=MAX_SCAN_S)
     grpc: Address | None = None
