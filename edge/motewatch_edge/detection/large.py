@@ -11,7 +11,7 @@ from motewatch_edge.detection.model import Model
 from motewatch_edge.stacks.stacker import Stack
 from motewatch_edge.video.frame import Frame
 
-LARGE_PX = 36
+LARGE_PX = 30
 """Anything smaller is left to the level before."""
 
 _STEP = 4

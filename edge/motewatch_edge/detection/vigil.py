@@ -30,7 +30,7 @@ class _Portrait:
     """Between `look` and `empty`, squared: the most that it has been."""
     seen_s: float
     held_s: float = 0
-    """When it last stood in for the model, or agreed with it on an object that was fading into the background."""
+    """When it last stood in for the model."""
 
     def resembles(self, patch: Image | Floats, model: Floats) -> bool:
         return bool(np.square(_levelled(patch) - model).sum() < _LIKENESS * self.difference)
@@ -56,7 +56,7 @@ class Vigil:
                 most = max(difference, old.difference if old else 0)
                 self._portraits[track_id] = _Portrait(one, look, empty, box, corner_xy - one.centre_xy[0], most, time_s)
             elif old:
-                old.seen_s = old.held_s = time_s
+                old.seen_s = time_s
 
     def added(
         self, found: Detections, halted: dict[int, Floats], now: Image, time_s: float, least: float
@@ -70,7 +70,8 @@ class Vigil:
             if time_s - max(portrait.held_s, portrait.seen_s) > _GHOST_S or time_s - portrait.seen_s > LONGEST_STOP_S:
                 del self._portraits[track_id]
             elif portrait.held_s and portrait.resembles(now[portrait.place], portrait.empty):
-                found = found[(np.abs(found.centre_xy - portrait.found.centre_xy) > 0.6 * reach_wh).any(axis=1)]
+                away = (np.abs(found.centre_xy - portrait.found.centre_xy) > 0.6 * reach_wh).any(axis=1)
+                found = found[away | (found.score >= (1 + least) / 2)]
             elif track_id in halted:
                 near = (np.abs(found.centre_xy - halted[track_id]) <= reach_wh).all(axis=1)
                 if not (found.score[near] >= least).any() and (same := _again(portrait, halted[track_id], now)):

@@ -12,7 +12,7 @@ from motewatch_edge.tracking.table import in_view, unlike
 _CONFIRM_S, _CONFIRM_HITS = 0.12, 3
 _WARY_CONFIRM_S, _WARY_TRAVEL_PX, _WARY_SHARE = 0.05, 24, 0.45
 _COURSE_S, _TRAVEL_PX = 0.5, 8
-_IN_PIECES_PX = 56
+_IN_PIECES_PX, _WIDEST_S = 48, 4.0
 
 
 def proven(tracks: Table, elapsed_s: float, threshold: float, wary: bool) -> Ints:
@@ -31,14 +31,14 @@ def is_new(tracks: Table, row: int, time_s: float) -> bool:
     """If not, the track has either taken the place of a known one, or is to wait because it is a part of one."""
     new, known = tracks[row], in_view(tracks, time_s)
     apart_px = np.abs(tracks["centre_xy"] - new["centre_xy"]).max(axis=1)
-    whole_px = np.maximum(tracks["size_px"], new["size_px"])
+    whole_px = np.maximum(tracks["widest_px"], new["size_px"])
     # A large object comes into view, and leaves it, a piece at a time.
-    pieces = known & (whole_px >= _IN_PIECES_PX) & (apart_px < 0.6 * whole_px)
-    if (pieces & (tracks["sure_s"] == time_s) & (tracks["size_px"] > new["size_px"])).any():
+    pieces = known & (whole_px >= _IN_PIECES_PX) & (apart_px < 0.8 * whole_px)
+    if (pieces & (tracks["sure_s"] == time_s) & (tracks["widest_px"] > new["size_px"])).any():
         return False
     old = int(np.where(pieces, apart_px, np.inf).argmin()) if pieces.any() else _forerunner(tracks, row)
     if old is not None:
-        for inherited in ("id", "origin", "travelled"):
+        for inherited in ("id", "origin", "travelled", "widest_px"):
             tracks[inherited][row] = tracks[inherited][old]
         tracks["id"][old], tracks["evidence_s"][old], tracks["seen_s"][old] = NO_TRACK, 0, -math.inf
     return old is None
@@ -49,6 +49,7 @@ def follow_course(tracks: Table, sure: Mask, time_s: float) -> None:
     some = tracks[sure]
     weight = np.where(some["id"] == NO_TRACK, 1, -np.expm1((some["sure_s"] - time_s) / _COURSE_S))[:, None]
     some["course_velocity_xy"] += weight * (some["velocity_xy"] - some["course_velocity_xy"])
+    some["widest_px"] = np.maximum(some["widest_px"] * np.exp((some["sure_s"] - time_s) / _WIDEST_S), some["size_px"])
     some["course_xy"], some["sure_s"] = some["centre_xy"], time_s
     some["travelled"] |= _beyond(some, _TRAVEL_PX)
     tracks[sure] = some

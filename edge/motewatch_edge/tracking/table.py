@@ -21,6 +21,7 @@ TRACK = np.dtype(
         ("course_xy", float, 2),  # Where it would be by now, had it kept its mean velocity since it was last seen well.
         ("course_velocity_xy", float, 2),
         ("sure_s", float),
+        ("widest_px", float),  # Its largest size of late.
     ]
 )
 LOST_S = 1.5
