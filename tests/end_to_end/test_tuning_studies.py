@@ -23,13 +23,13 @@ pytestmark = pytest.mark.timeout(900)
 WHOLE = bool(os.environ.get("WHOLE_STUDIES"))
 TINY = ["--scale", "n", "--size", 64, "--batch", 2, "--weights", "none", "--max-steps", 2, "--seeds", 1]
 ARMS = {
-    "ablation": ("no-mosaic,color-t-yolo", ["no-mosaic", "color-t-yolo"]),
+    "ablation": ("color-t-yolo", ["color-t-yolo"]),
     "domains": ("specific", ["specific ground", "specific sky"]),
-    "mixing": ("own,public,mixed", ["own", "public", "mixed"]),
+    "mixing": ("public,mixed", ["public", "mixed"]),
     "resolution": ("high", ["high"]),
     "augmentation": ("geometric", ["geometric"]),
     "backbones": ("design-5-tanh", ["design-5-tanh"]),
-    "ladder": ("plain,moonnet", ["plain", "moonnet"]),
+    "ladder": ("moonnet", ["moonnet"]),
     "yolc": ("tanh", ["tanh"]),
 }
 

@@ -53,7 +53,7 @@ def large(seed: int, share: float, size_wh: Size = (640, 360)) -> Ordeal:
     scenery, size_px = replace(scenery, cover=np.zeros_like(scenery.cover)), share * size_wh[seed % 2]
     shape = (shapes.any_vehicle, shapes.any_walker)[seed % 2](rng)
     path_xy = np.array([(-size_px / 2, 0.65 * height), (width + size_px / 2, 0.7 * height)])
-    tones, markings = tuple(rng.choice([25, 50, 200, 235], 6)), 12 * rng.standard_normal((12, 12), np.float32)
+    tones, markings = tuple(rng.choice([25, 50, 200, 235], 6).tolist()), 12 * rng.standard_normal((12, 12), np.float32)
     mover = Mover(shape, size_px, np.array([2.0, 9]), path_xy, tones, swing_hz=1, markings=markings)
     return Scene(scenery, Camera(rng, Optics(noise=2), size_wh), [mover]), 9.5
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motewatch_edge.arrays import Ints, Mask
+from motewatch_edge.arrays import Floats, Ints, Mask
 from motewatch_edge.detection.detections import NO_TRACK
 from motewatch_edge.tracking.motion import Table
 from motewatch_edge.tracking.table import in_view, unlike
@@ -47,9 +47,10 @@ def is_new(tracks: Table, row: int, time_s: float) -> bool:
 def follow_course(tracks: Table, sure: Mask, time_s: float) -> None:
     """Only good detections count: as an object goes behind leaves, its track strays after whatever flickers there."""
     some = tracks[sure]
-    weight = np.where(some["id"] == NO_TRACK, 1, -np.expm1((some["sure_s"] - time_s) / _COURSE_S))[:, None]
+    unseen_s: Floats = time_s - some["sure_s"]
+    weight = np.where(some["id"] == NO_TRACK, 1, -np.expm1(-unseen_s / _COURSE_S))[:, None]
     some["course_velocity_xy"] += weight * (some["velocity_xy"] - some["course_velocity_xy"])
-    some["widest_px"] = np.maximum(some["widest_px"] * np.exp((some["sure_s"] - time_s) / _WIDEST_S), some["size_px"])
+    some["widest_px"] = np.maximum(some["widest_px"] * np.exp(-unseen_s / _WIDEST_S), some["size_px"])
     some["course_xy"], some["sure_s"] = some["centre_xy"], time_s
     some["travelled"] |= _beyond(some, _TRAVEL_PX)
     tracks[sure] = some

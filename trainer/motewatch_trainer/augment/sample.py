@@ -106,7 +106,7 @@ def paste(canvas: Image, pieces: Sequence[tuple[Piece, Pair]]) -> Labels:
 
 def _clipped(labels: Labels, low_xy: Floats, high_xy: Floats) -> Labels:
     """A box that has lost its centre is ignored. None is dropped for being small."""
-    ends = np.minimum(np.maximum(labels.xyxy.reshape(-1, 2, 2), low_xy[:, None]), high_xy[:, None])
+    ends: Floats = labels.xyxy.reshape(-1, 2, 2).clip(low_xy[:, None], high_xy[:, None])
     centre_xy = labels.centre_xy
     labels = labels.ignoring(((centre_xy < low_xy) | (centre_xy >= high_xy)).max(axis=1))
     xyxy, seen, corners = ends.reshape(-1, 4), (ends[:, 1] - ends[:, 0]).min(axis=1) > 0, labels.corners

@@ -21,7 +21,8 @@ def save_preview(path: Path, planes: Tensor, labels: Tensor, spec: StackSpec) ->
         shown = [0, 1, 2]
     else:
         times_s = np.array([-0.5, 0, 0.5]) + spec.lookahead_s - 0.5
-        frames = np.abs(np.array(spec.offsets_s) - times_s[:, None]).argmin(axis=1)
+        apart_s = np.subtract.outer(times_s, spec.offsets_s)
+        frames = np.abs(apart_s).argmin(axis=1)
         shown = (frames * spec.planes_per_frame + spec.planes_per_frame // 2).tolist()
     zoom, tiles = -(-_LEAST_PX // planes.shape[-1]), []
     for stack, table in zip(planes[:_MOST_PICTURES].cpu().numpy(), labels.cpu().numpy(), strict=False):

@@ -65,7 +65,10 @@ class Mover:
             corner_xy, scale_xy = low_xy - (window[1].start, window[0].start), (high_xy - low_xy) / len(self.markings)
             placing = np.column_stack([np.diag(scale_xy), corner_xy])
             tone += opacity * cv2.warpAffine(self.markings, placing, tone.shape[::-1], borderMode=cv2.BORDER_REFLECT)
-        change = tone if self.glows else tone - opacity * canvas[window]
+        hidden: Floats = opacity * canvas[window]
+        change: Floats = tone
+        if not self.glows:
+            change = tone - hidden
         canvas[window] += change
         visible = math.sqrt(np.square(change).sum()) > 5 + 4 * noise and np.abs(change).max() > 4 + 0.7 * noise
         # Something that has stood still for a while cannot be told from the scenery, except in open sky.

@@ -173,7 +173,9 @@ def _filled(keys: Floats, covered: range) -> Floats:
     rows[:, 1] += (np.arange(len(rows)) - np.repeat(spans.cumsum() - spans, spans)) * covered.step
     change = keys[after, 5:] - keys[before, 5:]
     change[:, -1] = (change[:, -1] + 180) % 360 - 180
-    rows[:, 5:] += change * ((rows[:, 1] - frames[before]) / np.maximum(frames[after] - frames[before], 1))[:, None]
+    gap: Floats = frames[after] - frames[before]
+    share: Floats = (rows[:, 1] - frames[before]) / gap.clip(1)
+    rows[:, 5:] += change * share[:, None]
     return rows
 
 

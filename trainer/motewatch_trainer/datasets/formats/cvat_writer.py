@@ -69,9 +69,9 @@ def _tracks(clip: Clip, classes: Sequence[str], keys: Mask) -> Iterator[str]:
     ends = (np.diff(labels.track_id[order]) != 0) | (np.diff(labels.class_id[order]) != 0)
     ends |= (np.diff(frames[order]) == 0) | (labels.track_id[order][1:] < 0)
     for rows in np.split(order, np.flatnonzero(ends) + 1) if len(order) else ():
-        track_id = labels.track_id[rows[0]]
+        track_id, class_id = (column.item(rows.item(0)) for column in (labels.track_id, labels.class_id))
         used.add(track_id := next(spare_ids) if track_id < 0 or track_id in used else track_id)
-        yield f'<track id="{track_id}" label={quoteattr(classes[labels.class_id[rows[0]]])}>'
+        yield f'<track id="{track_id}" label={quoteattr(classes[class_id])}>'
         for row, following in zip(rows, [*frames[rows[1:]], clip.length], strict=True):
             yield _box(f'frame="{frames[row]}" outside="0" keyframe="{keys[row]:d}"', shapes[row], labels.kind[row])
             if following > frames[row] + 1:
