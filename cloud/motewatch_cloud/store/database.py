@@ -100,7 +100,7 @@ def open_store(url: str, stop: Event | None = None) -> Store:
     name, engine = engine_for(url)
     if engine.name == "sqlite":
         Path(name).parent.mkdir(parents=True, exist_ok=True)
-    outage = OutageLog(log, name)
+    outage, was_up = OutageLog(log, name), False
     while True:
         try:
             _migrate_in_turn(engine)
@@ -109,8 +109,12 @@ def open_store(url: str, stop: Event | None = None) -> Store:
         except DBAPIError as error:
             if stop and _server_is_away(engine):
                 outage.failed(f"{cause_of(error)}. Retrying.")
+                was_up = False
                 if not stop.wait(1):
                     continue
+            elif stop and engine.name != "sqlite" and not was_up:
+                was_up = True  # It may have come up between that refusal and our asking.
+                continue
             raise StoreError(f"{name}: cannot open the database: {cause_of(error)}.") from None
         return Store(engine)
 
