@@ -13,14 +13,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.footage import FOLDER
 from benchmarks.report import Report
 from motewatch_edge.arrays import Image
 from motewatch_edge.detection.detector import Detector
 from motewatch_edge.video.frame import Frame
 from motewatch_edge.video.recordings import open_recording
+from motewatch_edge.video.writer import VideoWriter
 from motewatch_trainer.scenes import nuisances
 from motewatch_trainer.scenes.camera import Camera, Optics
-from motewatch_trainer.scenes.compression import through_h264
+from motewatch_trainer.scenes.compression import any_x264, through_h264
 from motewatch_trainer.scenes.scene import Scene
 from motewatch_trainer.scenes.scenery import View, landscape
 from motewatch_trainer.scenes.textures import log_uniform, wobble
@@ -41,8 +43,16 @@ _CHANGES: dict[str, Callable[[Image, float], Image]] = {
 }
 
 
-def weather(name: str, seed: int) -> list[Frame]:
-    """From a breeze to a gale, from drizzle to a downpour, and from ripples to glittering waves."""
+def weather(name: str, seed: int) -> Iterable[Frame]:
+    """From a breeze to a gale, from drizzle to a downpour, and from ripples to glittering waves. Kept in runs/."""
+    if not (path := FOLDER / f"{name}-scene-{seed}.mp4").exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        _film(name, seed, draft := path.with_suffix(".part"))
+        draft.replace(path)
+    return open_recording(path)
+
+
+def _film(name: str, seed: int, path: Path) -> None:
     rng = np.random.default_rng([11, list(WEATHERS).index(name), seed])
     scenery = landscape(rng, SIZE_WH, WEATHERS[name])
     sway_px = log_uniform(rng, 0.8, 4) if name == "wind" else 0.4
@@ -51,7 +61,9 @@ def weather(name: str, seed: int) -> list[Frame]:
         behind.append(nuisances.ripples(rng, scenery, log_uniform(rng, 4, 20), log_uniform(rng, 10, 150)))
     camera = Camera(rng, Optics(noise=log_uniform(rng, 1, 4)), SIZE_WH)
     scene = Scene(scenery, camera, [], behind, [nuisances.rain(rng, scenery)] if name == "rain" else [])
-    return through_h264(rng, [frame for frame, _ in scene.play(DURATION_S, FPS)], FPS)
+    with VideoWriter(path, FPS, any_x264(rng, FPS)) as writer:
+        for frame, _ in scene.play(DURATION_S, FPS):
+            writer.write(frame.luma, frame.time_s)
 
 
 def changed(path: Path, change: str) -> Iterator[Frame]:

@@ -4,6 +4,7 @@ import pytest
 
 from motewatch_edge.detection.detector import Detector
 from motewatch_edge.stacks.odometry import Odometry
+from motewatch_edge.stacks.planes import within
 from motewatch_edge.stacks.poses import AT_REST, carried
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_edge.stacks.stacker import Stacker
@@ -115,3 +116,16 @@ def test_a_camera_that_travels_for_ever_stays_aligned():
         np.median([cv2.absdiff(*stack.planes).mean() for stack in stacks[-100:]])
         < cv2.absdiff(*pictures[:2]).mean() / 3
     )
+
+
+def test_a_window_of_a_stack_is_that_part_of_its_whole_planes():
+    scene, frames, rng = ground(3), [], np.random.default_rng(0)
+    for at, view in enumerate(sweep(3, 30)):
+        picture = cv2.putText(shot(scene, view, at), "GATE 2", (10, 225), cv2.FONT_HERSHEY_SIMPLEX, 0.5, 255)
+        frames.append(Frame.from_array(picture, at / FPS))
+    for stack in Stacker(StackSpec(offsets_s=(0, -0.5, 0.5), memory_s=2)).run(frames):
+        for left, top in ((0, 190), rng.integers(0, 200, 2)):
+            window = np.s_[top : top + 64, left : left + 64]
+            apart = np.subtract(within(stack.planes, window), [plane[window] for plane in stack.planes], dtype=int)
+            assert np.abs(apart).max() <= 1
+    assert len(stack.pose.fixtures_xy)

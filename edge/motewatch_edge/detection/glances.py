@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from motewatch_edge.arrays import Floats
 from motewatch_edge.detection.detections import Detections
 from motewatch_edge.detection.model import Model
+from motewatch_edge.stacks.planes import within
 from motewatch_edge.stacks.stacker import Stack
 from motewatch_edge.video.frame import Frame
 
@@ -21,7 +22,7 @@ _SAME_PX = 3
 
 def most_glances(stack: Stack) -> int:
     """With more, the whole frame would cost little more. None at all in a frame smaller than a window."""
-    height, width = stack.planes[0].shape
+    width, height = stack.frame.size_wh
     return height * width // _WINDOW_PX**2 // 3 if min(height, width) >= _WINDOW_PX else 0
 
 
@@ -29,10 +30,11 @@ def glance(model: Model, stack: Stack, places_xy: Floats) -> Detections:
     """What is near these places, best first."""
     if not len(places_xy):
         return Detections.joined([])
-    slack_wh = np.subtract(stack.planes[0].shape[::-1], _WINDOW_PX)
+    size_wh = np.array(stack.frame.size_wh)
+    slack_wh = size_wh + -size_wh % model.metadata.stack.size_multiple - _WINDOW_PX
     corner_xy = (np.rint((places_xy - _WINDOW_PX / 2) / _GRID_PX) * _GRID_PX).clip(0, slack_wh).astype(int)
     windows = [np.s_[top : top + _WINDOW_PX, left : left + _WINDOW_PX] for left, top in corner_xy.tolist()]
-    strips = tuple(np.concatenate([plane[window] for window in windows]) for plane in stack.planes)
+    strips = tuple(map(np.concatenate, zip(*(within(stack.planes, window) for window in windows), strict=True)))
     found = model.detect(replace(stack, frame=Frame.from_array(strips[0], stack.frame.time_s), planes=strips))
     window = np.minimum(found.centre_xy[:, 1] // _WINDOW_PX, len(windows) - 1).astype(int)
     shift_xy = corner_xy[window] - window[:, None] * (0, _WINDOW_PX)

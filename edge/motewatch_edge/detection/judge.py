@@ -77,10 +77,10 @@ class Judge:
         self._turn_to(stack)
         if stack.frame.damaged:
             return _NOTHING
+        if stack.still or not stack.remembers:
+            return model.detect(stack)
         time_s = stack.frame.time_s
         due = time_s - self._scanned_s >= _EARLY * self._scan_s
-        if stack.still or not model.metadata.stack.memory_s:
-            return model.detect(stack)
         expected = self._tracker.expected(time_s, model.metadata.threshold)
         if due or (found := self._glanced(model, stack, expected)) is None:
             self._may_rescan, self._scanned_s = due, time_s if due else self._scanned_s
@@ -106,14 +106,15 @@ class Judge:
         return Result(self._index, detections, self._tracker.confirmed(), found, stack.frame)
 
     def _tracked(self, found: Detections, stack: Stack, threshold: float) -> Detections:
-        now, time_s, halted = stack.frame.luma, stack.frame.time_s, self._tracker.halted()
-        if stack.background is None:
+        time_s = stack.frame.time_s
+        if not stack.remembers:
             return self._tracker.update(found, time_s, threshold)
-        found = self._vigil.added(found, halted, now, time_s, threshold)
+        halted = self._tracker.halted()
+        found = self._vigil.added(found, halted, stack.frame.luma, time_s, threshold)
         tracked = self._tracker.update(found, time_s, threshold, wary=True)
         if halted:
             sure = tracked[(found.score > threshold) & np.isin(tracked.track_id, list(halted))]
-            self._vigil.remember(sure, now, stack.background[: len(now), : now.shape[1]], time_s)
+            self._vigil.remember(sure, stack)
         return tracked
 
     def _turn_to(self, stack: Stack) -> None:

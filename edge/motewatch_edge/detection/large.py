@@ -1,5 +1,6 @@
 """Finds large, near objects whole, by showing the same model its stack at a quarter of the size, and so on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -40,7 +41,7 @@ def _shrunk(plane: Image) -> Image:
     return plane
 
 
-def _changing(found: Detections, frames: tuple[Image, ...]) -> Mask:
+def _changing(found: Detections, frames: Sequence[Image]) -> Mask:
     boxes = (np.s_[top : bottom + 1, left : right + 1] for left, top, right, bottom in found.xyxy.astype(int).tolist())
     change = [np.median([cv2.absdiff(frames[0][box], other[box]).mean() for other in frames[1:]]) for box in boxes]
     return np.array(change) >= _LEAST_CHANGE

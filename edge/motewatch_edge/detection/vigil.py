@@ -7,6 +7,8 @@ import numpy as np
 
 from motewatch_edge.arrays import Floats, Image
 from motewatch_edge.detection.detections import Detections
+from motewatch_edge.stacks.planes import Window, within
+from motewatch_edge.stacks.stacker import Stack
 
 LONGEST_STOP_S = 120.0
 
@@ -23,7 +25,7 @@ class _Portrait:
     look: Floats
     empty: Floats
     """The same place in the background, when that did not show the object yet."""
-    place: tuple[slice, slice]
+    place: Window
     offset_xy: Floats
     """From the detection's centre to the corner of `look`."""
     difference: float
@@ -42,13 +44,15 @@ class Vigil:
     def __init__(self) -> None:
         self._portraits: dict[int, _Portrait] = {}
 
-    def remember(self, sure: Detections, now: Image, background: Image, time_s: float) -> None:
+    def remember(self, sure: Detections, stack: Stack) -> None:
         """`sure` are the model's own detections of halted tracks."""
+        time_s = stack.frame.time_s
         for row, track_id in enumerate(sure.track_id.tolist()):
             one, old = sure[row : row + 1], self._portraits.get(track_id)
             corner_xy = np.maximum(one.xyxy[0, :2].astype(int) - 1, 0)
-            box = np.s_[corner_xy[1] : int(one.xyxy[0, 3]) + 2, corner_xy[0] : int(one.xyxy[0, 2]) + 2]
-            look, empty = _levelled(now[box]), _levelled(background[box])
+            right, bottom = np.minimum(one.xyxy[0, 2:].astype(int) + 2, stack.frame.size_wh)
+            box = np.s_[corner_xy[1] : bottom, corner_xy[0] : right]
+            look, empty = _levelled(stack.frame.luma[box]), _levelled(within(stack.planes, box)[-2])
             difference = float(np.square(look - empty).sum())
             # Where an object has left, it is the background that shows it.
             plain = difference > look.size * _LEAST_CONTRAST**2 and look.std() > 0.7 * empty.std()

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from motewatch_edge.detection.detections import Detection, Detections
+from motewatch_edge.stacks.planes import within
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_edge.stacks.stacker import Stack
 from motewatch_proto.v1.records_pb2 import Box, StackCrop, StackCrops
@@ -43,7 +44,8 @@ def _crop(stack: Stack, found: Detection, everything: Detections) -> StackCrop:
         np.arange(first, first + SIDE_PX).clip(0, side - 1)
         for first, side in zip(corner_xy, stack.frame.size_wh, strict=True)
     )
-    planes = np.hstack([plane[rows[:, None], columns] for plane in stack.planes])
+    parts = within(stack.planes, np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
+    planes = np.hstack([part[rows[:, None] - rows[0], columns - columns[0]] for part in parts])
     near = (np.abs(everything.centre_xy - centre_xy) < (SIDE_PX + everything.size_wh) / 2).all(axis=1)
     others = everything.xyxy[near & (everything.track_id != found.track_id)][:_MAX_OTHERS]
     boxes = (np.vstack([box, others]) - np.tile(corner_xy, 2)).tolist()

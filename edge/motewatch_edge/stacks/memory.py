@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from motewatch_edge.arrays import Floats, Image
+from motewatch_edge.stacks.planes import Layer
 from motewatch_edge.stacks.poses import Pose, aligned
 
 SAMPLE_INTERVAL_S = 0.245  # Four a second, with room for rounded timestamps.
@@ -23,8 +24,7 @@ class Memory:
     """
 
     def __init__(self, time_constant_s: float, luma: Image, time_s: float, pose: Pose) -> None:
-        self.background = luma
-        self.restlessness: Image = np.full_like(luma, UNKNOWN)
+        self._settle(luma, np.full_like(luma, UNKNOWN))
         self._time_constant_s = time_constant_s
         self._last, self._last_s, self._pose = luma, time_s, pose
         self._samples = 1
@@ -47,13 +47,13 @@ class Memory:
         cv2.accumulateWeighted(cv2.absdiff(luma, self._last), change, max(weight, 1 / self._samples))
         self._samples += 1
         cv2.accumulateWeighted(luma, picture, max(weight, 1 / self._samples))
-        self.background = cv2.convertScaleAbs(picture)
-        self.restlessness = cv2.convertScaleAbs(change, alpha=RESTLESSNESS_GAIN)
+        self._settle(cv2.convertScaleAbs(picture), cv2.convertScaleAbs(change, alpha=RESTLESSNESS_GAIN))
         self._last, self._last_s, self._pose = luma, time_s, pose
 
-    def seen_from(self, pose: Pose, luma: Image) -> list[Image]:
-        """Both planes, for a frame of that pose. Where they do not reach, that frame is taken to be usual."""
-        if pose is self._pose:
-            return [self.background, self.restlessness]
-        usual = np.full_like(luma, self.restlessness[::8, ::8].mean())
-        return [aligned(self.background, self._pose, pose, luma), aligned(self.restlessness, self._pose, pose, usual)]
+    def layers(self, luma: Image) -> list[Layer]:
+        """Both planes, for that frame. Where they do not reach, it is taken to be usual."""
+        return [Layer(self.background, self._pose, luma), Layer(self.restlessness, self._pose, self._usual)]
+
+    def _settle(self, background: Image, restlessness: Image) -> None:
+        self.background, self.restlessness = background, restlessness
+        self._usual = np.broadcast_to(np.uint8(restlessness[::16, ::16].mean()), restlessness.shape)

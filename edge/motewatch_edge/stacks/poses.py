@@ -32,18 +32,25 @@ def carried(points_xy: Floats | Ints, homography: Floats) -> Floats:
 
 
 def warped[Plane: (Image, Floats)](plane: Plane, homography: Floats, unseen: Plane) -> Plane:
-    """What was out of view is taken from `unseen`."""
+    """What was out of view is taken from `unseen`, which also gives the size."""
     out = unseen.copy()
-    cv2.warpPerspective(plane, homography, plane.shape[::-1], out, borderMode=cv2.BORDER_TRANSPARENT)
+    cv2.warpPerspective(plane, homography, out.shape[::-1], out, borderMode=cv2.BORDER_TRANSPARENT)
     return out
 
 
-def aligned[Plane: (Image, Floats)](plane: Plane, old: Pose, new: Pose, unseen: Plane) -> Plane:
-    """As it would have looked from the new pose. What fixtures hide from either pose is taken from `unseen` too."""
+def aligned[Plane: (Image, Floats)](
+    plane: Plane, old: Pose, new: Pose, unseen: Plane, corner_xy: tuple[int, int] = (0, 0)
+) -> Plane:
+    """As it would have looked from the new pose. What fixtures hide from either pose is taken from `unseen` too.
+
+    `unseen` may be a window with its corner at `corner_xy`, and then so is the result.
+    """
     if old is new:
         return plane
-    out = warped(plane, homography := old.to(new), unseen)
-    hidden_xy = np.vstack([new.fixtures_xy, np.rint(carried(new.fixtures_xy, homography)).astype(int)])
-    x, y = hidden_xy.clip(0, np.subtract(plane.shape[::-1], 1)).T
-    out[y, x] = unseen[y, x]
+    shift = np.array([[1, 0, -corner_xy[0]], [0, 1, -corner_xy[1]], [0, 0, 1]])
+    out = warped(plane, homography := shift @ old.to(new), unseen)
+    if len(new.fixtures_xy):
+        hidden_xy = np.vstack([new.fixtures_xy - corner_xy, np.rint(carried(new.fixtures_xy, homography)).astype(int)])
+        x, y = hidden_xy[((hidden_xy >= 0) & (hidden_xy < out.shape[::-1])).all(axis=1)].T
+        out[y, x] = unseen[y, x]
     return out

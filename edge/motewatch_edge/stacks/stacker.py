@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from motewatch_edge.arrays import Image
 from motewatch_edge.errors import SourceError
 from motewatch_edge.stacks.memory import Memory
 from motewatch_edge.stacks.odometry import Odometry
-from motewatch_edge.stacks.poses import AT_REST, Pose, aligned
+from motewatch_edge.stacks.planes import Layer, planes_of
+from motewatch_edge.stacks.poses import AT_REST, Pose
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_edge.video.frame import Frame
 
@@ -33,7 +34,7 @@ _THUMBNAIL_WH = (12, 8)
 @dataclass(frozen=True, slots=True)
 class Stack:
     frame: Frame
-    planes: tuple[Image, ...]
+    planes: Sequence[Image]
     """In the order of `StackSpec.plane_names`."""
     take: int
     """Changes with the size of the picture and at each flush: tracks do not carry over from one take to the next."""
@@ -41,8 +42,8 @@ class Stack:
     """No other frame belongs with this one."""
     pose: Pose = AT_REST
     """Where the camera pointed. Every plane is seen from there."""
-    background: Image | None = None
-    """That plane, if there is a memory."""
+    remembers: bool = False
+    """The last two planes are the memory's."""
 
 
 class _Shot(NamedTuple):
@@ -141,13 +142,13 @@ class Stacker:
         stacks = []
         while self._waiting and (self._waiting[0][0].time_s <= before_s or len(self._waiting) > MAX_WAITING):
             frame, now = self._waiting.popleft()
-            planes = [
-                aligned(plane, shot.pose, now.pose, own)
+            layers = [
+                Layer(plane, shot.pose, own)
                 for shot in (self._picture(frame.time_s, offset_s) for offset_s in self._spec.offsets_s)
                 for plane, own in zip(shot.planes, now.planes, strict=True)
             ]
-            memory = self._memory.seen_from(now.pose, now.luma) if self._memory else []
-            stacks.append(Stack(frame, (*planes, *memory), self._take, len(self._times_s) == 1, now.pose, *memory[:1]))
+            planes = planes_of(layers + (self._memory.layers(now.luma) if self._memory else []), now.pose)
+            stacks.append(Stack(frame, planes, self._take, len(self._times_s) == 1, now.pose, bool(self._memory)))
             self._forget(frame.time_s)
         return stacks
 

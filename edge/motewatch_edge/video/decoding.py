@@ -10,7 +10,7 @@ from motewatch_edge.video.frame import Frame
 from motewatch_edge.video.levels import Levels
 
 _PLANAR_8_BIT = {"yuv420p", "yuv422p", "yuv444p", "nv12"}
-_FULL_RANGE = np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
+_BLACK, _GAIN = 16, 255 / 219
 
 
 class Converter:
@@ -25,10 +25,10 @@ class Converter:
 
         pixels = decoded.format
         if pixels.name in _PLANAR_8_BIT and decoded.color_range != ColorRange.JPEG:
-            # What nearly every camera sends. A table on the raw plane takes half the time of the general conversion.
+            # What nearly every camera sends. Scaling the raw plane takes a third of the general conversion's time.
             plane = decoded.planes[0]
-            rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
-            luma = cv2.LUT(rows[: decoded.height, : decoded.width], _FULL_RANGE)
+            raw = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+            luma = cv2.addWeighted(raw, _GAIN, raw, 0, -_BLACK * _GAIN)
         elif (bits := pixels.components[0].bits) > 10 or (bits > 8 and len(pixels.components) == 1):
             counts = np.asarray(decoded.to_ndarray(format="gray16le", threads=1), np.uint16) >> max(16 - bits, 0)
             return Frame.from_array(upright(self._levels.to_8_bit(counts)), time_s)

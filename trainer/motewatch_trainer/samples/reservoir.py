@@ -108,7 +108,8 @@ class Reservoir:
         indices = range(max(wanted[0] - before, anchor % step), wanted[-1] + after + 1, step)
         frames = (replace(frame, index=index) for index, frame in clip.recording.sample(indices))
         stacks = (stack for stack in Stacker(self._spec).run(frames) if not stack.frame.damaged)
-        return [Sample(s.planes, clip.timeline.at(s.frame.index or 0)) for s in stacks if s.frame.index in wanted]
+        chosen = (stack for stack in stacks if stack.frame.index in wanted)
+        return [Sample(tuple(stack.planes), clip.timeline.at(stack.frame.index or 0)) for stack in chosen]
 
 
 def _step(clip: Clip) -> int:
