@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, model_validator
 from motewatch.terminal import log, progress
 from motewatch_edge.detection.model import Model
 from motewatch_edge.video.recordings import DEFAULT_FPS, open_recording
+from motewatch_proto.words import several
 from motewatch_trainer.datasets import annotation, conversion, dota_subset
 from motewatch_trainer.datasets.opening import open_dataset, read_dataset
 from motewatch_trainer.datasets.problems import Problems
@@ -105,7 +106,9 @@ def convert(settings: ConvertSettings) -> None:
     for split in sorted({clip.split for clip in dataset.clips}):
         clips = [clip for clip in dataset.clips if clip.split == split]
         frames, sites = sum(len(clip.known[:: settings.every]) for clip in clips), len({clip.site for clip in clips})
-        log.info("Wrote %s: %s labelled frames from %d sites.", settings.out / split, f"{frames:,}", sites)
+        log.info(
+            "Wrote %s: %s from %s.", settings.out / split, several(frames, "labelled frame"), several(sites, "site")
+        )
 
 
 def dota(settings: DotaSettings) -> None:
@@ -129,7 +132,9 @@ def annotate(settings: AnnotateSettings) -> None:
         )
     tracks = len(set(clip.timeline.labels.track_id.tolist()))
     view = clip.source.with_suffix(".enhanced.mp4")
-    log.info("Wrote %s, %d frames, and %s, %d model-labelled tracks.", view, clip.length, clip.source, tracks)
+    log.info(
+        "Wrote %s, %d frames, and %s, %s.", view, clip.length, clip.source, several(tracks, "model-labelled track")
+    )
 
 
 def _described(summary: dict[str, Any]) -> list[str]:

@@ -1,5 +1,6 @@
 """The `motewatch` command."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -48,6 +49,7 @@ def main(
 def run() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # It would repeat our own errors, less clearly.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would only spin: our matrices are tiny.
+    gc.set_threshold(20_000)  # At the usual 2,000, collecting during imports takes a fifth of start-up.
     try:
         app()
     except Exception as error:

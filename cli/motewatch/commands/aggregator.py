@@ -7,6 +7,8 @@ def aggregator(
     context: Context,
     redis: options.Redis = None,
     db: options.Db = None,
+    redis_password_file: options.RedisPasswordFile = None,
+    db_password_file: options.DbPasswordFile = None,
     host: options.Host = None,
     port: options.Port = None,
     token_file: options.TokenFile = None,

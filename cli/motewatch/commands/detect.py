@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Exit, Option
 
-from motewatch.commands.options import Config, Device, Fps, ModelFile, Threads
+from motewatch.commands.options import Config, Device, Fps, ModelFile, ScanS, Threads
 
 
 def detect(
@@ -27,9 +27,7 @@ def detect(
     render: Annotated[
         bool | None, Option("--render", help="Also write NAME.detections.mp4, or .jpg for a picture.")
     ] = None,
-    scan_s: Annotated[
-        float | None, Option(metavar="S", help="Seconds between scans of the whole frame. Default: 0.2; 0 for always.")
-    ] = None,
+    scan_s: ScanS = None,
     tile: Annotated[
         int | None, Option(metavar="PX", help="Cut larger pictures into tiles of this side. Default: the model's own.")
     ] = None,

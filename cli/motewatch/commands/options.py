@@ -18,6 +18,11 @@ Sources = Annotated[
 ]
 Redis = Annotated[str | None, Option(metavar="URL", help="redis://HOST:PORT, or rediss:// for TLS.")]
 Db = Annotated[str | None, Option(metavar="URL", help="postgresql://..., or by default sqlite:///motewatch.db.")]
+RedisPasswordFile = Annotated[Path | None, Option(metavar="FILE", help="Holds the password for --redis.")]
+DbPasswordFile = Annotated[Path | None, Option(metavar="FILE", help="Holds the password for --db.")]
+ScanS = Annotated[
+    float | None, Option(metavar="S", help="Seconds between scans of the whole frame. Default: 0.2; 0 for always.")
+]
 Site = Annotated[str | None, Option(metavar="NAME", help="This site's name.")]
 State = Annotated[Path | None, Option(metavar="DIR", help="Where the spool, the cameras and the models are kept.")]
 Rate = Annotated[float | None, Option(help="Frames analysed each second. Default: 10 if live, all of a file.")]

@@ -25,6 +25,7 @@ from motewatch_edge.delivery.spool import Spool
 from motewatch_edge.delivery.uplink import Uplink
 from motewatch_edge.detection.model import Model
 from motewatch_edge.errors import ConflictError, ControlError, LinkError, ModelError
+from motewatch_proto.words import several
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +125,7 @@ class Agent:
             self.folder.write(state)
             self.state, self.shared.model = state, model
             self._match_cameras()
-            log.info("Revision %d: %d cameras, model %s.", state.revision, len(state.cameras), model.id)
+            log.info("Revision %d: %s, model %s.", state.revision, several(len(state.cameras), "camera"), model.id)
             return state
 
     def install_model(self, expected_revision: int | None, content: bytes, command: LastCommand | None = None) -> None:

@@ -17,6 +17,7 @@ from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
 from motewatch_edge.detection.model import Model
+from motewatch_proto.words import several
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.samples.preview import save_preview
 from motewatch_trainer.training import refine
@@ -173,9 +174,9 @@ def _finish(plan: Plan, learner: Learner, checkpoints: Checkpoints, frames: int 
 
 def _announce(plan: Plan) -> None:
     mix, clips, generated = plan.mix, plan.mix.clips, plan.family.generates_scenes
-    counts = {"clips": sum(not clip.still for clip in clips), "stills": sum(clip.still for clip in clips)}
-    counts |= {"reviewed events": len(mix.reviews), "backdrops": len(mix.backdrops)}
-    sources = [f"{count} {name}" for name, count in counts.items() if count] + ["generated scenes"] * generated
+    counts = {"clip": sum(not clip.still for clip in clips), "still": sum(clip.still for clip in clips)}
+    counts |= {"reviewed event": len(mix.reviews), "backdrop": len(mix.backdrops)}
+    sources = [several(count, name) for name, count in counts.items() if count] + ["generated scenes"] * generated
     log.info("Training %s on %s: %s.", plan.blueprint.name, plan.device, ", ".join(sources))
     if sites := sorted({clip.site for clip in mix.validation}):
         log.info(
@@ -187,5 +188,5 @@ def _announce(plan: Plan) -> None:
         log.warning("No other site is left to validate on, so the last weights and the usual threshold will be used.")
     if {clip.site for clip in clips} & {clip.site for clip in mix.validation}:
         log.warning("Every site of the val split is trained on too, so its scores will flatter.")
-    if counts["stills"] and not counts["clips"] and len(plan.blueprint.stack.offsets_s) > 1 and not generated:
+    if counts["still"] and not counts["clip"] and len(plan.blueprint.stack.offsets_s) > 1 and not generated:
         log.warning("Stills show no motion. For them, singleframe is the better variant.")
