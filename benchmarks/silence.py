@@ -20,15 +20,11 @@ from motewatch_edge.detection.detector import Detector
 from motewatch_edge.video.frame import Frame
 from motewatch_edge.video.recordings import open_recording
 from motewatch_edge.video.writer import VideoWriter
-from motewatch_trainer.scenes import nuisances
-from motewatch_trainer.scenes.camera import Camera, Optics
-from motewatch_trainer.scenes.compression import any_x264, through_h264
-from motewatch_trainer.scenes.scene import Scene
-from motewatch_trainer.scenes.scenery import View, landscape
-from motewatch_trainer.scenes.textures import log_uniform, wobble
+from motewatch_trainer.scenes.compression import through_h264
+from motewatch_trainer.scenes.textures import wobble
+from tests.rig.weather import FPS, WEATHERS, bad_weather
 
-SIZE_WH, FPS, DURATION_S, SCENES = (640, 360), 10, 60, 21
-WEATHERS: dict[str, View] = {"wind": "trees", "rain": "town", "water": "water"}
+DURATION_S, SCENES = 60, 21
 
 _SHAKE = wobble(np.random.default_rng(0), hertz=2)
 _CHANGES: dict[str, Callable[[Image, float], Image]] = {
@@ -44,7 +40,7 @@ _CHANGES: dict[str, Callable[[Image, float], Image]] = {
 
 
 def weather(name: str, seed: int) -> Iterable[Frame]:
-    """From a breeze to a gale, from drizzle to a downpour, and from ripples to glittering waves. Kept in runs/."""
+    """It is filmed once, and kept in runs/."""
     if not (path := FOLDER / f"{name}-scene-{seed}.mp4").exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
         _film(name, seed, draft := path.with_suffix(".part"))
@@ -53,15 +49,8 @@ def weather(name: str, seed: int) -> Iterable[Frame]:
 
 
 def _film(name: str, seed: int, path: Path) -> None:
-    rng = np.random.default_rng([11, list(WEATHERS).index(name), seed])
-    scenery = landscape(rng, SIZE_WH, WEATHERS[name])
-    sway_px = log_uniform(rng, 0.8, 4) if name == "wind" else 0.4
-    behind = [nuisances.clouds(rng, scenery, 235, log_uniform(rng, 1, 8)), nuisances.wind(rng, scenery, sway_px, 4)]
-    if name == "water":
-        behind.append(nuisances.ripples(rng, scenery, log_uniform(rng, 4, 20), log_uniform(rng, 10, 150)))
-    camera = Camera(rng, Optics(noise=log_uniform(rng, 1, 4)), SIZE_WH)
-    scene = Scene(scenery, camera, [], behind, [nuisances.rain(rng, scenery)] if name == "rain" else [])
-    with VideoWriter(path, FPS, any_x264(rng, FPS)) as writer:
+    scene, x264 = bad_weather(name, seed)
+    with VideoWriter(path, FPS, x264) as writer:
         for frame, _ in scene.play(DURATION_S, FPS):
             writer.write(frame.luma, frame.time_s)
 

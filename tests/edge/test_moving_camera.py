@@ -9,6 +9,9 @@ from motewatch_edge.stacks.poses import AT_REST, carried
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_edge.stacks.stacker import Stacker
 from motewatch_edge.video.frame import Frame
+from motewatch_edge.video.recordings import open_recording
+from motewatch_edge.video.writer import VideoWriter
+from tests.rig.weather import bad_weather
 
 FPS = 10
 
@@ -129,3 +132,12 @@ def test_a_window_of_a_stack_is_that_part_of_its_whole_planes():
             apart = np.subtract(within(stack.planes, window), [plane[window] for plane in stack.planes], dtype=int)
             assert np.abs(apart).max() <= 1
     assert len(stack.pose.fixtures_xy)
+
+
+def test_waves_that_drift_past_a_thin_shore_do_not_move_the_camera(tmp_path):
+    scene, x264 = bad_weather("water", 106)
+    with VideoWriter(path := tmp_path / "lake.mp4", FPS, x264) as writer:
+        for frame, _ in scene.play(8, FPS):
+            writer.write(frame.luma, frame.time_s)
+    odometry = Odometry()
+    assert all(odometry.update(frame.luma, frame.time_s) is AT_REST for frame in open_recording(path))

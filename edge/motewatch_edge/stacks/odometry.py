@@ -18,6 +18,7 @@ _CREEP = 0.002  # Widths a second. So slow a drift is cloud, or does no harm.
 _GLANCE = slice(None, None, 6)  # These few settle most frames of a camera at rest.
 _SETTLE_S = 1.0  # For this long after a move, even the least shift is followed.
 _RENEW_S = 3.0
+_LEAP = 0.005  # Of the width.
 _FIT_PX, _ALIKE = 0.7, 0.7
 _MOST_CONDITION = 1e11
 _BROKEN, _SLACK = 0.15, 0.01
@@ -35,6 +36,18 @@ class _KeyFrame:
     def marks(self) -> Landmarks:
         """Found only when a second frame comes, which for a still it never does."""
         return Landmarks(self.luma)
+
+    def plainly_stayed(self, luma: Image, expected_xy: Floats) -> bool:
+        off_px = _off_px(expected_xy[_GLANCE], *self.marks.refine(luma, expected_xy, _GLANCE))
+        return bool(np.mean(off_px < _AT_REST_PX) >= 0.5)
+
+    def horizon_stayed(self, off_px: Floats) -> bool:
+        """Under a wide sky, only a strip of ground stays. It spans the view, as no caption does."""
+        return len(np.unique(self.marks.xy[off_px < _AT_REST_PX, 0] * _BANDS // self.luma.shape[1])) > _BANDS / 2
+
+    def crept(self, off_px: Floats, time_s: float) -> bool:
+        slow = (time_s - self.time_s) * _CREEP * max(self.luma.shape) > _AT_REST_PX
+        return bool(slow and np.mean(off_px < 2 * _AT_REST_PX) >= 0.5)
 
     def only_part_moved(self, small: Image, homography: Floats) -> bool:
         """Something large and near may carry most landmarks, but following it would put the rest of the view out."""
@@ -69,44 +82,45 @@ class Odometry:
         if len(marks.xy) < FEWEST:
             return True
         expected_xy = carried(marks.xy, key.homography)
-        if not moving and _near(expected_xy[_GLANCE], *marks.refine(luma, expected_xy, _GLANCE)).mean() >= 0.5:
+        if not moving and key.plainly_stayed(luma, expected_xy):
             return True
         found_xy, good = marks.refine(luma, expected_xy)
-        near = _near(expected_xy, found_xy, good)
-        stayed, rough, leapt = near.mean() >= _AT_REST_SHARE, None, False
-        if not moving:
-            # Under a wide sky, only a strip of ground stays. It spans the view, as no caption does.
-            if stayed or len(np.unique(marks.xy[near, 0] * _BANDS // luma.shape[1])) > _BANDS / 2:
-                return True
-            slow = (time_s - key.time_s) * _CREEP * max(luma.shape) > _AT_REST_PX
-            if slow and _near(expected_xy, found_xy, good, 2 * _AT_REST_PX).mean() >= 0.5:
-                return False
-        if not stayed:
-            small = marks.shrunk(luma)
-            rough, _ = _fitted(marks.xy, *marks.search(small, expected_xy), max(luma.shape) / 200)
-            if rough is None:
-                return False
-            if not moving and key.only_part_moved(small, rough):
-                return True
-            found_xy, good = marks.refine(luma, rough_xy := carried(marks.xy, rough))
-            leapt = np.median(np.hypot(*(rough_xy - expected_xy).T)) > max(luma.shape) / 200
-        fine, agreeing = _fitted(marks.xy, found_xy, good, _FIT_PX)
-        if not stayed:
-            # A camera moves every landmark alike. Cloud, leaves and ripples only do so roughly.
-            if not (moving or leapt or agreeing >= _ALIKE * len(marks.xy)):
-                return False
-            self._moved_s = time_s
-        if (homography := rough if fine is None else fine) is not None:  # Blur defeats the finer search.
+        off_px = _off_px(expected_xy, found_xy, good)
+        if np.mean(off_px < _AT_REST_PX) >= _AT_REST_SHARE:
+            return not moving or self._move(key, luma, time_s, *_fitted(marks.xy, found_xy, good, _FIT_PX))
+        if not moving and key.horizon_stayed(off_px):
+            return True
+        if not moving and key.crept(off_px, time_s):
+            return False
+        small, leap_px = marks.shrunk(luma), _LEAP * max(luma.shape)
+        rough, _ = _fitted(marks.xy, *marks.search(small, expected_xy), leap_px)
+        if rough is None:
+            return False
+        if not moving and key.only_part_moved(small, rough):
+            return True
+        fine, agreeing = _fitted(marks.xy, *marks.refine(luma, rough_xy := carried(marks.xy, rough)), _FIT_PX)
+        # Waves get as far as a leap in time, but they leave the shore behind.
+        left_behind = np.sum(off_px < 2 * _AT_REST_PX) > max(agreeing / 3, 2)
+        leapt = np.median(np.hypot(*(rough_xy - expected_xy).T)) > leap_px and not left_behind
+        # A camera moves every landmark alike. Cloud, leaves and ripples only do so roughly.
+        if not (moving or leapt or agreeing >= _ALIKE * len(marks.xy)):
+            return False
+        self._moved_s = time_s
+        return self._move(
+            key, luma, time_s, rough if fine is None else fine, agreeing
+        )  # Blur defeats the finer search.
+
+    def _move(self, key: _KeyFrame, luma: Image, time_s: float, homography: Floats | None, agreeing: int) -> bool:
+        if homography is not None:
             key.homography = homography
             self.pose = Pose(key.pose.homography @ np.linalg.inv(homography), self._fixtures.xy)
             self.adrift = bool(np.linalg.cond(self.pose.homography) > _MOST_CONDITION)
             self._fixtures.update(luma, time_s, self.pose)
-        return agreeing > 0.6 * len(marks.xy)
+        return agreeing > 0.6 * len(key.marks.xy)
 
 
-def _near(expected_xy: Floats, found_xy: Floats, good: Mask, within_px: float = _AT_REST_PX) -> Mask:
-    near: Mask = good & (np.hypot(*(found_xy - expected_xy).T) < within_px)
-    return near
+def _off_px(expected_xy: Floats, found_xy: Floats, good: Mask) -> Floats:
+    return np.where(good, np.hypot(*(found_xy - expected_xy).T), np.inf)
 
 
 def _fitted(old_xy: Floats, new_xy: Floats, good: Mask, within_px: float) -> tuple[Floats | None, int]:
