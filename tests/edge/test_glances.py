@@ -57,6 +57,14 @@ def test_an_object_is_confirmed_at_most_a_scan_later_and_then_seen_in_every_fram
     assert (scans[0], scans[0.2] <= 3 * 5 + 2) == (3 * fps, True)
 
 
+def test_in_a_hurry_scans_are_fewer_and_a_track_is_still_seen_in_every_frame():
+    model, judge = Counting(), Judge()
+    seen, model.scans = stacks(model, lambda t: [(10 + 40 * t, 100)], 30, 10), 0
+    shown, scanned = zip(*((len(judge(model, one, True).detections), judge.scanned) for one in seen), strict=True)
+    assert shown[10:] == (1,) * 20
+    assert (scanned[::5], sum(scanned), model.scans) == ((True,) * 6, 6, 6)
+
+
 def test_a_crowd_is_scanned_in_every_frame():
     model, judge = Counting(), Judge()
     seen = stacks(model, lambda t: [(50 * n + 30 * t, 25 * n) for n in range(1, 12)], 20, 10)

@@ -21,6 +21,7 @@ from motewatch_proto.v1.records_pb2 import Record
 
 log = logging.getLogger(__name__)
 
+_BEHIND_S = 0.1  # A stack that has waited a whole frame shows that the box is not keeping up.
 _RECOVERY_S = 10.0  # So that a model which fails now and then raises one notice, not one each time.
 
 
@@ -34,7 +35,7 @@ class Analysis:
         self.arrived_s: float | None = None
         """When the newest frame behind the last result arrived, by the monotonic clock."""
         self.builder = EventBuilder(config.name, id_space)
-        self._watch = WatchClock(config.name, id_space, hourly=live)
+        self._live, self._watch = live, WatchClock(config.name, id_space, hourly=live)
         self._shared, self._condition, self._judge = shared, condition, Judge(scan_s=shared.scan_s)
         self._outage, self._failed_s = OutageLog(log, config.name), -math.inf
 
@@ -56,9 +57,11 @@ class Analysis:
 
     def _analyse(self, model: Model, stack: Stack, arrived_s: float, ahead_s: float) -> None:
         config, stage = self.config, self._shared.stage_seconds.labels
-        stage("wait").observe(time.monotonic() - arrived_s)
-        with stage("detect").time():
-            result = self._judge(model, stack)
+        began_s = time.monotonic()
+        stage("wait").observe(began_s - arrived_s)
+        result = self._judge(model, stack, hurried=self._live and began_s - arrived_s > _BEHIND_S)
+        for name in ("detect", "scan") if self._judge.scanned else ("detect",):
+            stage(name).observe(time.monotonic() - began_s)
         # Worked back from now, so that a step of the wall clock takes effect at once and distorts no duration.
         wall_s = time.time() - (time.monotonic() - arrived_s) - ahead_s
         with stage("events").time():

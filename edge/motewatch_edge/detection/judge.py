@@ -22,6 +22,7 @@ from motewatch_edge.video.frame import Frame
 SCAN_S, MAX_SCAN_S = 0.2, 1
 
 _EARLY = 0.9  # Timestamps jitter, and a scan that is a moment early is better than one a frame late.
+_HURRIED = 2.5  # Times `scan_s`.
 _FAINT_GLANCES = 4
 _NOTHING = Detections.from_rows(np.empty(0))
 
@@ -62,6 +63,8 @@ class Judge:
     """
 
     def __init__(self, conf: float | None = None, scan_s: float = SCAN_S) -> None:
+        self.scanned = False
+        """Whether the model saw the whole of the last frame."""
         self._conf, self._scan_s = conf, scan_s
         self._tracker, self._vigil = Tracker(), Vigil()
         self._take = 0
@@ -70,24 +73,28 @@ class Judge:
         self._scanned_s = self._surveyed_s = -math.inf
         self._may_rescan = False
 
-    def __call__(self, model: Model, stack: Stack) -> Result:
-        return self.weigh(self.detect(model, stack), stack, model.metadata.threshold)
+    def __call__(self, model: Model, stack: Stack, hurried: bool = False) -> Result:
+        """If `hurried`, a scan may be put off. That delays what is new, where a skipped frame would lose everything."""
+        return self.weigh(self.detect(model, stack, hurried), stack, model.metadata.threshold)
 
-    def detect(self, model: Model, stack: Stack) -> Detections:
+    def detect(self, model: Model, stack: Stack, hurried: bool = False) -> Detections:
         self._turn_to(stack)
+        self.scanned = not stack.frame.damaged
         if stack.frame.damaged:
             return _NOTHING
         if stack.still or not stack.remembers:
             return model.detect(stack)
-        time_s = stack.frame.time_s
-        due = time_s - self._scanned_s >= _EARLY * self._scan_s
+        time_s, interval_s = stack.frame.time_s, _EARLY * min(self._scan_s * _HURRIED**hurried, MAX_SCAN_S)
+        due = time_s - self._scanned_s >= interval_s
         expected = self._tracker.expected(time_s, model.metadata.threshold)
-        if due or (found := self._glanced(model, stack, expected)) is None:
+        found = None if due else self._glanced(model, stack, expected)
+        self.scanned = found is None
+        if found is None:
             self._may_rescan, self._scanned_s = due, time_s if due else self._scanned_s
             found = model.detect(stack)
         # What is large stays in view for long, so until there is one, every second scan will do.
         following = (expected.size_px[: expected.likely] >= LARGE_PX).any()
-        if following or (due and time_s - self._surveyed_s >= 2 * _EARLY * self._scan_s):
+        if following or (due and time_s - self._surveyed_s >= 2 * interval_s):
             self._surveyed_s, found = time_s, with_large(model, stack, found)
         return found
 
