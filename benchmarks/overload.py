@@ -2,7 +2,9 @@
 
 import time
 
+import httpx
 import numpy as np
+from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.footage import footage
 from benchmarks.report import Report
@@ -32,6 +34,14 @@ def watch(agent: Agent, url: str, count: int, duration_s: float) -> tuple[Floats
     return np.array(samples)[..., 0], np.subtract(samples[-1], samples[0]).T[1:], times_s[-1] - times_s[0]
 
 
+def stage_counts(agent: Agent) -> Floats:
+    """The frames that have been scanned whole, and those that have been analysed."""
+    families = text_string_to_metric_families(httpx.get(agent.metrics_url).text)
+    samples = (one for family in families for one in family.samples if one.name == "motewatch_stage_seconds_count")
+    counts = {one.labels["stage"]: one.value for one in samples}
+    return np.array([counts.get("scan", 0), counts.get("detect", 0)])
+
+
 def main() -> None:
     report, clip, capacity = Report(), footage("trees"), 0
     with (
@@ -39,8 +49,10 @@ def main() -> None:
         Publisher(clip, f"{rtsp.url}/live") as live,
         Agent(folder, redis.url) as agent,
     ):
+        counts = stage_counts(agent)
         while not watch(agent, live.url, capacity + 1, TRIAL_S)[1][1].any():
-            capacity += 1
+            capacity, before, counts = capacity + 1, counts, stage_counts(agent)
+            report.note(f"with {capacity}, scans a second of each", DEFAULT_LIVE_RATE * np.divide(*(counts - before)))
         ages_s, (analysed, skipped), elapsed_s = watch(agent, live.url, max(2 * capacity, 2), DURATION_S)
     early_ms, _, late_ms = (1000 * np.median(third) for third in np.array_split(ages_s, 3))
     report.check("cameras with no frame skipped", capacity, "", ">=", 6)

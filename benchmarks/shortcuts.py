@@ -30,6 +30,7 @@ from motewatch_trainer.training.weights import SHIPPED_WEIGHTS, read_weights
 from tests.rig.scoring import pooled
 
 SIZE_WH, DURATION_S, SCENES, MOVERS = (960, 544), 6, 10, 8
+SLACK_PERCENT = 3
 
 
 def scene(seed: int) -> Scene:
@@ -50,6 +51,12 @@ def thorough() -> Model:
     return Model(path)
 
 
+def ways_of_watching() -> dict[str, tuple[Path, float]]:
+    """Each is a model and its `scan_s`."""
+    usual = Model().path
+    return {"by default": (usual, SCAN_S), "always scanning": (usual, 0.0), "all peaks": (thorough().path, SCAN_S)}
+
+
 def watched(ways: dict[str, tuple[Path, float]], fps: int, seed: int) -> tuple[list[Labels], list[list[Detections]]]:
     cv2.setNumThreads(0)
     frames, labels = zip(*scene(seed).play(DURATION_S, fps), strict=True)
@@ -58,12 +65,7 @@ def watched(ways: dict[str, tuple[Path, float]], fps: int, seed: int) -> tuple[l
 
 
 def main() -> None:
-    report, usual = Report(), Model().path
-    ways = {
-        "by default": (usual, SCAN_S),
-        "always scanning": (usual, 0.0),
-        "all peaks": (thorough().path, SCAN_S),
-    }
+    report, ways = Report(), ways_of_watching()
     for fps in (10, 30):
         with ProcessPoolExecutor() as workers:
             truth, shown = zip(*workers.map(partial(watched, ways, fps), range(SCENES)), strict=True)
@@ -75,7 +77,7 @@ def main() -> None:
             own, *others = (100 * float(np.mean(pool.centre.hits[band == at] > 0)) for pool in pools)
             for way, recall in zip(list(ways)[1:], others, strict=True):
                 report.note(f"{name} {way}", recall, "%")
-            report.check(f"{name} by default", own, "%", ">=", round(max(others) - 3, 1))
+            report.check(f"{name} by default", own, "%", ">=", round(max(others) - SLACK_PERCENT, 1))
         for way, pool in zip(ways, pools, strict=True):
             report.note(f"{fps} fps: false detections in 100 frames, {way}", 100 * len(pool.centre.false) / len(labels))
     report.finish()

@@ -7,12 +7,15 @@ import pytest
 import torch
 
 from motewatch_edge.detection.model import Model
-from motewatch_edge.stacks.stacker import Stacker
+from motewatch_edge.stacks.stacker import Stack, Stacker
+from motewatch_edge.video.frame import Frame
 from motewatch_edge.video.recordings import open_recording
 from motewatch_trainer.datasets.opening import open_dataset
 from motewatch_trainer.errors import TrainingError
 from motewatch_trainer.models.mote import STACK, Mote
 from motewatch_trainer.models.mote_loss import mote_loss
+from motewatch_trainer.samples.crops import CROPS_PER_EPISODE, Crops
+from motewatch_trainer.samples.episodes import Episodes
 from motewatch_trainer.scenes.presets import fair_day
 from motewatch_trainer.training.checkpoints import Checkpoints
 from motewatch_trainer.training.export import check_agreement, export
@@ -116,6 +119,13 @@ def test_the_shipped_weights_are_those_of_the_shipped_model(model, clip):
     assert np.sort(found.xyxy[found.score > 0.5], axis=0) == pytest.approx(
         np.sort(expected[expected[:, 4] > 0.5, :4], axis=0), abs=0.1
     )
+
+
+def test_mined_crops_have_no_objects_and_hold_what_the_model_fires_on(model):
+    planes, labels = Crops(Episodes([], [], 96), STACK, seed=5, miner=model)[2]
+    assert (len(planes) < CROPS_PER_EPISODE, labels.any()) == (True, False)
+    worst = model.detect(Stack(Frame.from_array(planes[0, 0].numpy(), 0), planes[0].numpy(), 0, False))
+    assert worst.score[0] > 0.05
 
 
 class WrongAtOtherShapes(torch.nn.Module):

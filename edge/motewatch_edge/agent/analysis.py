@@ -22,6 +22,7 @@ from motewatch_proto.v1.records_pb2 import Record
 log = logging.getLogger(__name__)
 
 _BEHIND_S = 0.1  # A stack that has waited a whole frame shows that the box is not keeping up.
+_HURRY_S = 1.0  # Were it to end as soon as the wait did, no room would be left for a burst.
 _RECOVERY_S = 10.0  # So that a model which fails now and then raises one notice, not one each time.
 
 
@@ -37,7 +38,8 @@ class Analysis:
         self.builder = EventBuilder(config.name, id_space)
         self._live, self._watch = live, WatchClock(config.name, id_space, hourly=live)
         self._shared, self._condition, self._judge = shared, condition, Judge(scan_s=shared.scan_s)
-        self._outage, self._failed_s = OutageLog(log, config.name), -math.inf
+        self._outage = OutageLog(log, config.name)
+        self._failed_s = self._behind_s = -math.inf
 
     def analyse(self, model: Model, stack: Stack, arrived_s: float, ahead_s: float) -> None:
         """The stack was completed by a frame that arrived at `arrived_s`, and is `ahead_s` later than its own."""
@@ -59,7 +61,9 @@ class Analysis:
         config, stage = self.config, self._shared.stage_seconds.labels
         began_s = time.monotonic()
         stage("wait").observe(began_s - arrived_s)
-        result = self._judge(model, stack, hurried=self._live and began_s - arrived_s > _BEHIND_S)
+        if self._live and began_s - arrived_s > _BEHIND_S:
+            self._behind_s = began_s
+        result = self._judge(model, stack, hurried=began_s - self._behind_s < _HURRY_S)
         for name in ("detect", "scan") if self._judge.scanned else ("detect",):
             stage(name).observe(time.monotonic() - began_s)
         # Worked back from now, so that a step of the wall clock takes effect at once and distorts no duration.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Condition, get_native_id
 
-DEPTH = 3  # Room for the bursts in which frames cross a network, and no more: what waits here is growing old.
+DEPTH = 5  # Room for bursts, as when cameras send key frames together, and no more: what waits here is growing old.
 
 
 def inference_threads(count: int) -> ThreadPoolExecutor:

@@ -24,6 +24,7 @@ SCAN_S, MAX_SCAN_S = 0.2, 1
 _EARLY = 0.9  # Timestamps jitter, and a scan that is a moment early is better than one a frame late.
 _HURRIED = 2.5  # Times `scan_s`.
 _FAINT_GLANCES = 4
+_SHOWN_SHARE = {False: 0.5, True: 0.8}  # Of the threshold. With a memory, a model is sure of nearly all that is real.
 _NOTHING = Detections.from_rows(np.empty(0))
 
 
@@ -107,7 +108,7 @@ class Judge:
             shown = found.score >= threshold
         else:
             found = self._tracked(found, stack, threshold)
-            shown = (found.track_id != NO_TRACK) & (found.score >= threshold / 2)
+            shown = (found.track_id != NO_TRACK) & (found.score >= threshold * _SHOWN_SHARE[stack.remembers])
         self._index = self._index + 1 if stack.frame.index is None else stack.frame.index
         detections = found[shown if self._conf is None else found.score >= self._conf]
         return Result(self._index, detections, self._tracker.confirmed(), found, stack.frame)

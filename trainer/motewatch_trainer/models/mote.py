@@ -19,11 +19,13 @@ LOOK_CELLS = 9
 STRONG_PEAK, MAX_LOOKS = 0.4, 512
 WEAK_PEAK, USUAL_LOOKS = 0.12, 32
 TYPICAL_SIZE_PX = 8.0
+PLAIN_LEVELS = 11
+"""An object with a smaller range of grey than this, once blurred, cannot be told from an encoder's specks."""
 
 _SCANNED_PLANES = (0, 1, 2, 6, 7)  # Now, half a second either side, background and restlessness.
 _LEAST_LOOKS, _CELLS_PER_LOOK = 8, 768  # A small picture gets fewer than the usual.
 _CLUTTER_COST, _TELLING_RATIO = 0.25, 8.0
-_FAINT_COST, _PLAIN_LEVELS = 0.8, 11.0
+_FAINT_COST = 0.8
 
 
 class Looks(NamedTuple):
@@ -137,8 +139,7 @@ class Mote(nn.Module):
     def look(self, planes: list[Tensor], heat: Tensor, surroundings: Tensor, cells: Tensor) -> Looks:
         """Look closely at `cells`, which index the flattened heatmap of the whole batch."""
         rows, columns = heat.shape[2:]
-        line = cells // columns
-        column = cells - line * columns
+        line, column = cells // columns, cells % columns
         first_line = line // rows * rows
         # A plane is read as runs of one cell's width, which takes a quarter of the indices. Past an edge they repeat.
         steps = torch.arange(LOOK_CELLS * STRIDE, device=cells.device)
@@ -168,7 +169,7 @@ def plainness(now: Tensor, background: Tensor) -> Tensor:
     rim = torch.cat([side.flatten(1) for side in sides], dim=1)
     clutter = (rim - rim.mean(1, keepdim=True)).square().mean(1).sqrt() + 1
     sharp, blurred = (some.amax((1, 2, 3)) - some.amin((1, 2, 3)) for some in (middle, F.avg_pool2d(middle, 2, 1)))
-    faint = (1 - blurred / _PLAIN_LEVELS).clamp(min=0)
+    faint = (1 - blurred / PLAIN_LEVELS).clamp(min=0)
     return (1 - _CLUTTER_COST * _TELLING_RATIO / (_TELLING_RATIO + sharp / clutter)) * (1 - _FAINT_COST * faint)
 
 

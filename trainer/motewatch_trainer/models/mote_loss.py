@@ -28,7 +28,8 @@ def _wanted(kind: Tensor) -> Tensor:
 
 def _scan_loss(heat: Tensor, labels: Tensor) -> Tensor:
     """Focal loss. Any one cell near an object's centre may answer for it: a loose box does not say which should."""
-    x, y, width, height, kind = labels[..., None, None].unbind(2)
+    crop, row = labels[..., 4].nonzero(as_tuple=True)  # Most rows are unused.
+    x, y, width, height, kind = labels[crop, row, :, None, None].unbind(1)
     centres = (torch.arange(heat.shape[-1], device=heat.device) + 0.5) * STRIDE
     dx, dy = (centres - x).abs(), (centres[:, None] - y).abs()
 
@@ -36,14 +37,15 @@ def _scan_loss(heat: Tensor, labels: Tensor) -> Tensor:
         return (dx <= (share * width).clamp(min=least_px)) & (dy <= (share * height).clamp(min=least_px))
 
     core = within(torch.where(kind == Kind.LOOSE, 0.3, 0.15), 2.6)
-    best = torch.where(core, heat[:, None], -20).amax((2, 3))
-    wanted = _wanted(labels[..., 4])
+    best = torch.where(core, heat.index_select(0, crop), -20).amax((1, 2))
+    wanted = _wanted(kind.flatten())
     missed = (F.softplus(-best) * torch.sigmoid(-best) ** 2 * wanted).sum()
     nearness = torch.exp(-((dx / (width / 3).clamp(min=3.5)) ** 2)) * torch.exp(
         -((dy / (height / 3).clamp(min=3.5)) ** 2)
     )
     excused = core | ((kind > Kind.EXACT) & within(torch.where(kind == Kind.LOOSE, 0.4, 0.6), 6))
-    blame = (1 - (torch.where(excused, 1, nearness) * (kind > 0)).amax(1)) ** 4
+    owner = crop[:, None, None].expand_as(core)
+    blame = (1 - torch.zeros_like(heat).scatter_reduce(0, owner, torch.where(excused, 1, nearness), "amax")) ** 4
     false = (F.softplus(heat) * heat.sigmoid() ** 2 * blame).sum()
     return (2 * missed + false) / wanted.sum().clamp(min=1)
 

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from motewatch_edge.detection.model import Model
 from motewatch_edge.stacks.spec import StackSpec
-from motewatch_trainer.samples.crops import CROPS_PER_EPISODE, Crops
+from motewatch_trainer.errors import TrainingError
+from motewatch_trainer.samples.crops import Crops
 from motewatch_trainer.samples.episodes import Episodes
 from motewatch_trainer.samples.loading import loaded, share_cores
 from motewatch_trainer.samples.mix import Mix
@@ -27,9 +29,17 @@ def batches(
     reviewed = ReviewedCrops(mix.parts, spec, side_px, settings.seed + stream, device) if rows else None
     # A head start, so that the first batches are not all of one scene.
     owed = min(settings.batch * settings.max_steps / 50, settings.pool / 8)
-    for crops in loaded(Crops(episodes, spec, settings.seed), workers, device, stream * _EPISODES_PER_STREAM):
-        pool.add(*crops)
-        owed -= CROPS_PER_EPISODE
+    crops = Crops(episodes, spec, settings.seed, _miner(settings, spec))
+    for planes, labels in loaded(crops, workers, device, stream * _EPISODES_PER_STREAM):
+        pool.add(planes, labels)
+        owed -= len(planes)
         while owed <= 0:
             yield reviewed.mixed_into(pool, settings.batch, rows) if reviewed else pool.batch(settings.batch)
             owed += settings.batch / settings.reuse
+
+
+def _miner(settings: TrainSettings, spec: StackSpec) -> Model | None:
+    model = settings.mine_with and Model(settings.mine_with)
+    if model and model.metadata.stack != spec:
+        raise TrainingError(f"mine_with: {model.path} is shown other frames than mote is. Give a mote model.")
+    return model

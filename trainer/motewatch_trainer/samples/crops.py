@@ -10,17 +10,21 @@ from numpy.random import Generator
 from torch.utils.data import Dataset
 
 from motewatch_edge.arrays import Floats, Image, Mask
+from motewatch_edge.detection.model import Model
+from motewatch_edge.stacks.planes import within
 from motewatch_edge.stacks.spec import StackSpec
 from motewatch_edge.stacks.stacker import Stack, Stacker
 from motewatch_trainer.datasets.labels import Kind, Labels
 from motewatch_trainer.datasets.regions import black_out, windows
+from motewatch_trainer.models.mote import PLAIN_LEVELS
 from motewatch_trainer.samples.episodes import Episode, Episodes
+from motewatch_trainer.samples.mining import false_alarms
 
 CROPS_PER_EPISODE = 48
 MAX_LABELS = 32
 
 _WANTED_PX, _EXCUSED_PX = 48, 68
-_LEAST_LEVELS = 11
+_MINED_SHARE, _MOST_MINED = 0.4, 32
 
 
 class Crops(Dataset[tuple[torch.Tensor, torch.Tensor]]):
@@ -30,15 +34,19 @@ class Crops(Dataset[tuple[torch.Tensor, torch.Tensor]]):
     `Kind`, with 0 for an unused row.
     """
 
-    def __init__(self, episodes: Episodes, spec: StackSpec, seed: int) -> None:
-        self._episodes, self._spec, self._seed = episodes, spec, seed
+    def __init__(self, episodes: Episodes, spec: StackSpec, seed: int, miner: Model | None = None) -> None:
+        """With a `miner`, some items are instead a few crops round that model's false alarms."""
+        self._episodes, self._spec, self._seed, self._miner = episodes, spec, seed, miner
 
     def __getitem__(self, index: int) -> tuple[torch.Tensor, torch.Tensor]:
         cv2.setNumThreads(0)
         rng = np.random.default_rng([self._seed, index])
-        planes, labels = zip(
-            *(self._crop(rng, *pair) for pair in self._stacks(rng, self._episodes.draw(rng))), strict=True
-        )
+        if self._miner and rng.random() < _MINED_SHARE:
+            alarms = false_alarms(rng, self._miner, _MOST_MINED, self._episodes.min_side_px)
+            crops = (self._crop(rng, stack, Labels.from_rows(), focus_xy) for stack, focus_xy in alarms)
+        else:
+            crops = (self._crop(rng, *pair) for pair in self._stacks(rng, self._episodes.draw(rng)))
+        planes, labels = zip(*crops, strict=True)
         return torch.from_numpy(np.stack(planes)), torch.from_numpy(np.stack(labels))
 
     def _stacks(self, rng: Generator, episode: Episode) -> Iterator[tuple[Stack, Labels]]:
@@ -50,15 +58,19 @@ class Crops(Dataset[tuple[torch.Tensor, torch.Tensor]]):
             still = rng.random() < (0.06 if episode.real else 0.03 * (not len(labels[index])))
             yield next(Stacker(self._spec).run([frames[index]])) if still else stacks[index], labels[index]
 
-    def _crop(self, rng: Generator, stack: Stack, labels: Labels) -> tuple[Image, Floats]:
+    def _crop(
+        self, rng: Generator, stack: Stack, labels: Labels, focus_xy: Floats | None = None
+    ) -> tuple[Image, Floats]:
         side = self._episodes.min_side_px
         slack_wh = np.subtract(stack.frame.size_wh, side)
         corner_xy = rng.random(2) * slack_wh
         if labels.counted.any() and rng.random() < 0.5:
-            corner_xy = rng.choice(labels.centre_xy[labels.counted]) - rng.uniform(0.1, 0.9, 2) * side
+            focus_xy = rng.choice(labels.centre_xy[labels.counted])
+        if focus_xy is not None:
+            corner_xy = focus_xy - rng.uniform(0.1, 0.9, 2) * side
         corner_xy = corner_xy.clip(0, slack_wh).astype(int)
         left, top = corner_xy
-        planes = np.stack([plane[top : top + side, left : left + side] for plane in stack.planes])
+        planes = np.stack(within(stack.planes, np.s_[top : top + side, left : left + side]))
         labels = labels.moved(-corner_xy).seen_in((side, side))
         return planes, crop_table(black_out(planes, labels.ignoring(_erased(planes[0], labels))))
 
@@ -67,7 +79,7 @@ def _erased(now: Image, labels: Labels) -> Mask:
     """An encoder may leave nothing of a faint object. Asked to find it, a network learns to fire on specks of noise."""
     blurred = cv2.blur(now, (2, 2))
     boxes = (blurred[window] for window in windows(labels.xyxy + np.array([-2, -2, 2, 2])))
-    return np.array([not box.size or np.ptp(box) < _LEAST_LEVELS for box in boxes], bool)
+    return np.array([not box.size or np.ptp(box) < PLAIN_LEVELS for box in boxes], bool)
 
 
 def label_table(labels: Labels, rows: int) -> Floats:

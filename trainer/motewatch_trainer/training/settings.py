@@ -29,7 +29,7 @@ DESIGNS: dict[int, tuple[AttentionKind, ...]] = {
 
 _ON_PICTURES = {"keep_classes", "pool_mb", "attention", "gate", "flip_chance"}
 FAMILY_SETTINGS = {
-    "mote": {"backdrops", "exact_boxes", "pool"},
+    "mote": {"backdrops", "exact_boxes", "pool", "mine_with"},
     "yolo": _ON_PICTURES
     | {"offsets_s", "past_only", "colour", "stride_4", "loader", "min_box_px", "clahe_chance", "rescale_chance"}
     | {"augmentation", "tile_px", "boxes", "stock_rules"},
@@ -111,6 +111,8 @@ class TrainSettings(BaseModel, frozen=True, extra="forbid"):
     """The clips' boxes fit their objects, so sizes may be learned from them as well as from generated objects."""
     pool: int = Field(12_000, ge=64)
     """How many crops are held to draw batches from. Each takes 8 bytes a pixel of the device's memory."""
+    mine_with: Path | None = None
+    """An earlier model's file. What it fires on in generated weather is trained on too. Samples take twice as long."""
 
     offsets_s: tuple[float, ...] = (0,)
     past_only: bool = False
