@@ -6,7 +6,6 @@ Takes further models to compare.
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 import cv2
@@ -63,7 +62,7 @@ def recall(model: Path, scan_s: float, clips: Sequence[tuple[Path, list[Mover]]]
 def main() -> None:
     cv2.setNumThreads(0)
     report, ways = Report(), ways_of_watching() | {path: (Path(path), SCAN_S) for path in sys.argv[1:]}
-    clips = [filmed(view, seed) for seed, (view, _) in enumerate(product(VIEWS, range(2)))]
+    clips = [filmed(view, seed) for seed, view in enumerate(VIEWS * 2)]
     for level, (own, *others) in zip(LEVELS, np.transpose([recall(*way, clips) for way in ways.values()]), strict=True):
         for way, percent in zip(list(ways)[1:], others, strict=True):
             report.note(f"{level} grey levels: recall, {way}", percent, "%")

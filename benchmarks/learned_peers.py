@@ -16,22 +16,18 @@ from motewatch_trainer.datasets.timeline import Timeline
 from motewatch_trainer.datasets.writing import drafted
 from motewatch_trainer.samples.episodes import Episodes
 
-_SIDE_PX = 144
-_ON_A_GPU = "--batch", 64, "--max-steps", 100_000, "--max-minutes", 8, "--workers", 2
+_EPISODES, _SIDE_PX = 120, 144
 _RECIPE = Path(__file__).with_suffix(".yaml")
 
 
-def command(variant: str, clips: Path, work: Path, device: str) -> list[str]:
+def command(variant: str, clips: Path, work: Path) -> list[str]:
     """What leaves the model in `work`/`variant`. The generated scenes are made first, if they are missing."""
     if not (generated := work / "generated").exists():
         with drafted(generated) as draft, ProcessPoolExecutor() as pool:
             draft.mkdir()
-            write_catalogue(
-                draft / CATALOGUE, pool.map(partial(_filmed, draft), range(120 if device == "cpu" else 600))
-            )
+            write_catalogue(draft / CATALOGUE, pool.map(partial(_filmed, draft), range(_EPISODES)))
     flags = "--data", clips, "--data", generated, "--config", _RECIPE, "--out", work / variant
-    budget = "--device", device, *(() if device == "cpu" else _ON_A_GPU)
-    return [sys.executable, "-m", "motewatch", "train", variant, *map(str, (*flags, *budget))]
+    return [sys.executable, "-m", "motewatch", "train", variant, *map(str, flags)]
 
 
 def _filmed(folder: Path, number: int) -> Clip:

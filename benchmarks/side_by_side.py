@@ -62,12 +62,12 @@ def kept(name: str, make: Callable[[], Any]) -> Any:
     return json.loads(path.read_text())
 
 
-def train_peers(clips: Path, device: str) -> None:
+def train_peers(clips: Path) -> None:
     from benchmarks.learned_peers import command
 
     for variant in ("t-yolo", "singleframe"):
         if not (WORK / variant / "model.onnx").exists():
-            subprocess.run(command(variant, clips, WORK, device), check=True)
+            subprocess.run(command(variant, clips, WORK), check=True)
     if not (WORK / "large/model.onnx").exists():  # One step, since its speed does not depend on its weights.
         flags = "--data", WORK / "generated", "--scale", "m", "--max-steps", 1, "--size", 64, "--out", WORK / "large"
         subprocess.run([sys.executable, "-m", "motewatch", "train", "t-yolo", *map(str, flags)], check=True)
@@ -147,9 +147,7 @@ def speed(name: str, settings: Sequence[float], device: str, video: Path) -> dic
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("field", type=Path)
-    parser.add_argument(
-        "--device", default="cpu", help="Train the peers on this, and also time the networks on it, such as cuda."
-    )
+    parser.add_argument("--device", default="cpu", help="Also time the networks on this, such as cuda.")
     parser.add_argument("--time", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.time:
@@ -159,7 +157,7 @@ def main() -> None:
     from benchmarks.side_by_side_plot import plot
 
     WORK.mkdir(parents=True, exist_ok=True)
-    train_peers(arguments.field / "train", arguments.device)
+    train_peers(arguments.field / "train")
     training, test = (open_dataset(arguments.field / half).clips for half in ("train", "test"))
     sample = [thinned(clip, 8) for clip in {(c.domain, c.site): c for c in training if c.domain in FIXED}.values()]
     rows: dict[str, dict[str, Any]] = {name: {"settings": ()} for name in PEERS}
