@@ -34,7 +34,7 @@ VIEWS: tuple[View, ...] = "sky", "trees", "water"
 def filmed(view: View, seed: int) -> tuple[Path, list[Mover]]:
     """Dots that are each of LEVELS darker than the sky behind them, before the lens blurs them."""
     rng, scene, movers = np.random.default_rng([12, seed]), fair_day(view, SIZE_WH, seed, [], noise=2), []
-    sky_px = np.flatnonzero(scene.scenery.sky.mean(axis=1) > 0.99).max()
+    sky_px = int(np.flatnonzero(scene.scenery.sky.mean(axis=1) > 0.99).max())
     for level in np.repeat(LEVELS, EACH).tolist():
         start_xy, across_px = rng.uniform((500, 20), (1400, sky_px - 20)), rng.choice([-8, 8]) * log_uniform(rng, 6, 60)
         path_xy = np.array([start_xy, (start_xy[0] + across_px, np.clip(rng.normal(start_xy[1], 30), 20, sky_px - 20))])

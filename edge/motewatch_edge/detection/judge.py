@@ -121,8 +121,8 @@ class Judge:
         found = self._vigil.added(found, halted, stack.frame.luma, time_s, threshold)
         tracked = self._tracker.update(found, time_s, threshold, wary=True)
         if halted:
-            sure = tracked[(found.score > threshold) & np.isin(tracked.track_id, list(halted))]
-            self._vigil.remember(sure, stack)
+            own = (found.score > threshold / 2) & (found.score != threshold)  # Its stand-ins score just that.
+            self._vigil.remember(tracked[own & np.isin(tracked.track_id, list(halted))], stack)
         return tracked
 
     def _turn_to(self, stack: Stack) -> None:

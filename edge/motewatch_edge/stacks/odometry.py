@@ -120,7 +120,8 @@ class Odometry:
 
 
 def _off_px(expected_xy: Floats, found_xy: Floats, good: Mask) -> Floats:
-    return np.where(good, np.hypot(*(found_xy - expected_xy).T), np.inf)
+    off_px: Floats = np.where(good, np.hypot(*(found_xy - expected_xy).T), np.inf)
+    return off_px
 
 
 def _fitted(old_xy: Floats, new_xy: Floats, good: Mask, within_px: float) -> tuple[Floats | None, int]:

@@ -10,7 +10,7 @@ from motewatch_edge.tracking.motion import Table
 from motewatch_edge.tracking.table import in_view, unlike
 
 _CONFIRM_S, _CONFIRM_HITS = 0.12, 3
-_WARY_CONFIRM_S, _WARY_TRAVEL_PX, _WARY_SHARE = 0.05, 24, 0.45
+_WARY_CONFIRM_S, _WARY_TRAVEL_PX, _WARY_SHARE = 0.05, 18, 0.45
 _COURSE_S, _TRAVEL_PX = 0.5, 8
 _IN_PIECES_PX, _WIDEST_S = 48, 4.0
 
@@ -33,7 +33,9 @@ def is_new(tracks: Table, row: int, time_s: float) -> bool:
     apart_px = np.abs(tracks["centre_xy"] - new["centre_xy"]).max(axis=1)
     whole_px = np.maximum(tracks["widest_px"], new["size_px"])
     # A large object comes into view, and leaves it, a piece at a time.
-    pieces = known & (whole_px >= _IN_PIECES_PX) & (apart_px < 0.8 * whole_px)
+    # Its box may also fall short of a wheel or a tail, which gives itself away by keeping pace.
+    pace = np.hypot(*(tracks["velocity_xy"] - new["velocity_xy"]).T) < 0.3 * np.hypot(*new["velocity_xy"])
+    pieces = known & (whole_px >= _IN_PIECES_PX) & (apart_px < np.where(pace, 1.2, 0.8) * whole_px)
     if (pieces & (tracks["sure_s"] == time_s) & (tracks["widest_px"] > new["size_px"])).any():
         return False
     old = int(np.where(pieces, apart_px, np.inf).argmin()) if pieces.any() else _forerunner(tracks, row)

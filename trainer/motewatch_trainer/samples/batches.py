@@ -39,7 +39,7 @@ def batches(
 
 
 def _miner(settings: TrainSettings, spec: StackSpec) -> Model | None:
-    model = settings.mine_with and Model(settings.mine_with)
+    model = Model(settings.mine_with) if settings.mine_with else None
     if model and model.metadata.stack != spec:
         raise TrainingError(f"mine_with: {model.path} is shown other frames than mote is. Give a mote model.")
     return model
