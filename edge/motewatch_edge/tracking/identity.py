@@ -12,7 +12,7 @@ from motewatch_edge.tracking.table import in_view, unlike
 _CONFIRM_S, _CONFIRM_HITS = 0.12, 3
 _WARY_CONFIRM_S, _WARY_TRAVEL_PX, _WARY_SHARE = 0.05, 18, 0.45
 _COURSE_S, _TRAVEL_PX = 0.5, 8
-_IN_PIECES_PX, _WIDEST_S = 48, 4.0
+_IN_PIECES_PX, _WIDEST_S = 32, 4.0
 
 
 def proven(tracks: Table, elapsed_s: float, threshold: float, wary: bool) -> Ints:
