@@ -49,7 +49,7 @@ def main(
 def run() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # It would repeat our own errors, less clearly.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would only spin: our matrices are tiny.
-    gc.set_threshold(20_000)  # At the usual 2,000, collecting during imports takes a fifth of start-up.
+    gc.set_threshold(20_000)  # At the usual 2,000, much of start-up goes on collecting during imports.
     try:
         app()
     except Exception as error:

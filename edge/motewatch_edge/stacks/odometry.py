@@ -106,9 +106,8 @@ class Odometry:
         if not (moving or leapt or agreeing >= _ALIKE * len(marks.xy)):
             return False
         self._moved_s = time_s
-        return self._move(
-            key, luma, time_s, rough if fine is None else fine, agreeing
-        )  # Blur defeats the finer search.
+        # Blur defeats the finer search.
+        return self._move(key, luma, time_s, rough if fine is None else fine, agreeing)
 
     def _move(self, key: _KeyFrame, luma: Image, time_s: float, homography: Floats | None, agreeing: int) -> bool:
         if homography is not None:
